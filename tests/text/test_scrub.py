@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.text import CHAT, MUST_GO, ordinary_words_lost, spans_removed
+from benchmarks.scrubbing import CHAT, MUST_GO, ordinary_words_lost, spans_removed
 from hushword.text.languages import CALENDAR_LANGUAGES, month_names
 from hushword.text.scrub import Scrubber, rules
 from hushword.text.tokens import Tokeniser
@@ -36,6 +36,7 @@ PRIVATE = {
     ],
     "<url>": [
         *["https://example.com/a_(b)?q=c&d#e", "HTTP://EXAMPLE.COM", "www.example.museum"],
+        *["jodoe.photography", "mitienda.madrid", "jo.doe.cat", "jo-doe.py", "maria.garcia"],
         *["example.com", "shop.example.co.id/x", "t.me/jo", "ftp://example.org/~<login>/x"],
         "T.ME/abc",
         *["https://zh.example.org/wiki/北京", "https://jo:pw@example.com/some/long/path/there"],
@@ -69,7 +70,7 @@ def test_a_private_span_becomes_one_placeholder(text, placeholder):
     [
         "COVID-19 mp3 b4 4ever gr8 H1N1 SARS-CoV-2 x86-64 iPhone15 Windows10 PlayStation5 100years",
         "COVID-19! #COVID19 COVID-19? f*ck *NEVER* [WIP] <tab> JavaScript getElementsByTagName",
-        "look at this.Then xorg.conf and/or wait...what e.g. Face::add",
+        "look at this.Then xorg.conf p.ej. and/or wait...what e.g. Face::add",
         "at 12:30:45 in 2019 for 1,000 or 3.14 on 16.04.3",
         "you may go, the key is 42, my password expired, passwords are hard",
     ],
@@ -93,6 +94,11 @@ def test_ordinary_text_survives(text):
         ("id", "lahir 17 Agustus 1945", "lahir <date>"),
         ("ru", "до 5 марта 2020", "до <date>"),
         ("tr", "23 NİSAN ve 19 MAYIS", "<date> ve <date>"),
+        (
+            "es",
+            "soy jo arroba correo punto es, mi clave es gatito",
+            "soy <email> mi clave es <secret>",
+        ),
         ("zh", "邮箱是jo@qq.com谢谢", "邮箱 是 <email> 谢谢"),
         ("zh", "电话13812345678见https://a.cn/x，好", "电话 <phone> 见 <url> 好"),
         ("zh", "密码是：abc好", "密码 是 <secret> 好"),
@@ -141,7 +147,7 @@ def test_the_hints_hide_nothing_from_the_rules(pieces):
 
 
 def test_labelled_spans_leave_no_token(shared):
-    removed = spans_removed(shared / "data")
+    removed = spans_removed()
     for kind in MUST_GO:
         gone, total = removed[kind]
         assert gone >= 0.99 * total > 0, kind
@@ -149,5 +155,5 @@ def test_labelled_spans_leave_no_token(shared):
 
 @pytest.mark.parametrize("corpus", CHAT)
 def test_few_ordinary_words_are_lost(shared, corpus):
-    lost, total = ordinary_words_lost(shared / "data", corpus, every=20)
+    lost, total = ordinary_words_lost(corpus, every=20)
     assert lost < 0.005 * total

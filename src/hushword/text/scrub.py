@@ -80,13 +80,13 @@ def _masked(mask: regex.Match[str]) -> str:
 _LOCAL = rf"[{ALNUM}_.%+'=\-]"
 _LABEL = rf"[{ALNUM}\-]{{1,63}}+"
 _AT = r"(?i: \ ? [\[({<] \ ? at \ ? [\])}>] \ ? )"
-_DOT = r"(?i: \ ? [\[({<] \ ? dot \ ? [\])}>] \ ? | \ dot\ )"
+_DOT = r"(?i: \ ? [\[({<] \ ? dot \ ? [\])}>] \ ? | \ (?:dot|punto|ponto)\ )"
 _EMAIL = pattern(rf"""
     (?<!{_LOCAL}) (?: {_LOCAL}++ | "[^"@]{{1,64}}+" )
     (?: @ [{ALNUM}_\-]++ (?: \. [{ALNUM}_\-]++ )*+
       | (?: \ ?@\  | \ @ (?={_LABEL}\.(?:com?|org|net|edu)\b) | {_AT} )
         {_LABEL} (?: (?:\.|{_DOT}) (?!\d) {_LABEL} ){{1,8}}
-      | (?i:\ at\ ) {_LABEL} (?: {_DOT} {_LABEL} ){{1,8}} )
+      | (?i:\ (?:at|arroba)\ ) {_LABEL} (?: {_DOT} {_LABEL} ){{1,8}} )
   | (?<!{UNSPACED}) {UNSPACED}++ @ {_LABEL} (?: \. {_LABEL} ){{1,8}}
   | @ (?<={ALNUM}@) {UNSPACED}{{1,63}}+ (?: \. \w{{1,63}}+ ){{1,8}}
 """)
@@ -101,19 +101,23 @@ _HANDLE = rf"[{ALNUM}_]++ (?: [.\-] [{ALNUM}_]++ )*+ (?:'s\b)?"
 _MENTION = pattern(rf"@ (?<!{ALNUM}@) (?: {_HANDLE} | {UNSPACED} \w{{0,29}} )")
 _ACCOUNT = pattern(rf"(?: (?<!{ALNUM}) u/ | [/\\] (?:home|Users) [/\\] \K ) {_HANDLE}")
 
-_DOMAINS = """
-    com|org|net|edu|gov|mil|int|info|biz|app|dev|xyz|online|site|shop|store|blog|cloud|club|link
-    |tech|onion|ae|ai|ar|at|au|bd|be|bg|bo|br|by|ca|cc|ch|cl|cn|co|cr|cu|cz|de|dk|ec|ee|eg|es|eu
-    |fi|fm|fr|gg|gr|gt|hk|hr|hu|id|ie|il|in|io|ir|it|jp|ke|kr|kz|lk|lt|lu|lv|ly|ma|me|mx|my|ng|nl
-    |no|np|nz|pe|ph|pk|pl|pt|ro|ru|sa|se|sg|si|sk|th|tk|tr|tv|tw|tz|ua|uk|us|uy|uz|ve|vn|za|рф
+# New top-level domains keep coming, and `jo.doe` is no less private. So any ending in lower case
+# makes an address, but for these types of file, none of which is a domain's.
+_FILE_TYPES = """
+    avi|bak|bat|bin|bz|cfg|conf|cpp|css|csv|dat|deb|dll|doc|docx|exe|gif|go|gz|htm|html|img|ini|iso
+    |jar|jpeg|jpg|js|json|ko|list|lock|log|lst|lua|mod|pdf|php|png|ppt|pptx|rar|rpm|rst|sql|svg|tar
+    |tgz|toml|ts|ttf|txt|wav|xls|xlsx|xml|yaml|yml
 """
+_NAMED = rf"(?: {LETTER} [{ALNUM}\-]{{1,62}} | [{ALNUM}\-] {LETTER} )"
+"""A label that is neither a number nor one letter, as in `1.first` and `p.ej`."""
 _REST = r"""[^\s<>"。、“”「」《》【】]"""
 _PATH = rf"""(?: {_REST} | <[a-z]{{2,8}}> )*+"""
 _URL = pattern(rf"""
     (?<![A-Za-z0-9]) (?: [A-Za-z][A-Za-z0-9]{{0,30}}+ :// | (?i: www\. | magnet:\? ) (?=\w) )
     {_PATH}
   | (?<![{ALNUM}\-]) (?: {_LABEL} \. ){{1,8}}
-    (?: (?: {_DOMAINS} | (?i:com|org|net|edu|gov) ) (?![{ALNUM}'])
+    (?: (?: (?<={_NAMED}\.) (?! (?:{_FILE_TYPES}) (?![a-z]) ) [a-z]{{2,24}}+
+          | (?i:com|org|net|edu|gov) | рф ) (?![{ALNUM}'])
       | (?: [a-z]{{2,12}} | [A-Z]{{2,3}} ) (?=/\w) )
     (?: :\d{{1,5}} )? (?: (?: / | [?\#](?=\w) ) {_PATH} )?
 """)
@@ -214,7 +218,8 @@ _STRING = pattern(rf"""
 """)
 _PASSWORD = (
     "password|passwd|passphrase|passcode|passwort|pwd|pw|contraseña|contrasena|senha|sandi|"
-    "mot de passe|wachtwoord|hasło|şifre|пароль|पासवर्ड|密码|密碼|パスワード|비밀번호|รหัสผ่าน"
+    "mi clave|mot de passe|wachtwoord|hasło|şifre|пароль|पासवर्ड|密码|密碼|パスワード|비밀번호|"
+    "รหัสผ่าน"
 )
 _CODE = "pass|pin|otp|cvv|cvc|code|key|token|secret|clave|código|kode|验证码|驗證碼"
 _IS = r"(?: \ (?:is|was|es|é|est|ist|adalah) (?:\ ?:\ ?|\ ) | \ ? [:=是为為は] \ ? :? | คือ \ ? )"
@@ -248,9 +253,9 @@ def rules(language: str) -> list[Rule]:
     """In order of precedence, which decides only what overlapping matches are called."""
     five_digits = r"\d(?:[ .\-/()_]{0,3}\d){4}"
     return [
-        Rule((r"@|at ?[\])}>]|dot[ \])}>]",), _EMAIL, _email),
-        Rule((_SIGN, r"\.[\w-]|://|:\?"), _URL, "<url>"),
+        Rule((r"@|at ?[\])}>]|dot[ \])}>]| arroba ",), _EMAIL, _email),
         Rule((_SIGN, "@"), _MENTION, "<user>"),
+        Rule((_SIGN, r"\.[\w-]|://|:\?"), _URL, "<url>"),
         Rule((r"<|\[|\*|xxx",), _MASK, _masked),
         Rule((_SIGN, r"u/|home[/\\]|users[/\\]"), _ACCOUNT, "<user>"),
         Rule((_SIGN, r":\w{0,4}:|-\w\w-"), _COLON_GROUPS, _network_address),
