@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from benchmarks.inputs import DOCS
+
 MET, MISSED = ": met", ": **missed**"
 
 
@@ -31,6 +33,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(flush=True)
 
 
+def chart(name: str, description: str, svg: str) -> None:
+    (DOCS / f"{name}.svg").write_text(f"{svg}\n", encoding="utf-8")
+    print(f"![{description}]({name}.svg)\n")
+
+
 def verdict(target: str, holds: bool) -> str:
     return target + (MET if holds else MISSED)
 
@@ -41,3 +48,12 @@ def at_least(value: float, target: float, form: str = "{:,}") -> str:
 
 def at_most(value: float, target: float, form: str = "{:,}") -> str:
     return verdict(f"≤ {form.format(target)}", value <= target)
+
+
+def reaching(value: float, target: float, form: str) -> str:
+    """A figure, with the least that it should be in brackets."""
+    return f"{form.format(value)} ({at_least(value, target, form)})"
+
+
+def within(value: float, limit: float, form: str) -> str:
+    return f"{form.format(value)} ({at_most(value, limit, form)})"

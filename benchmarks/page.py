@@ -20,6 +20,7 @@ GROUPS = {
     "Attacks": "attacks defences",
     "Text and typing": "scrubbing dictionaries exports text_speed large_tables keyboard_speed",
     "Operation": "intake million_uploads fleet crashes delivery scaling audit fuzzing commands",
+    "The code": "trusted_code",
 }
 SUBJECTS = " ".join(GROUPS.values()).split()
 """Each is a module here that prints its section."""
