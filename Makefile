@@ -4,7 +4,7 @@ EXTRAS ?= dev
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/product
 	$(BIN)/hushword demo --out demo --overwrite
@@ -17,6 +17,10 @@ lint: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites docs/figures.md: all of it, or with SUBJECTS="planner audit" those sections.
+bench: .venv/development
+	$(BIN)/python -m benchmarks $(SUBJECTS)
 
 .venv/product: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Hushword needs Python 3.11 or newer: make PYTHON=python3.11")'
