@@ -25,6 +25,7 @@ RESERVING = 12
 """The round before which devices set weight aside for casing."""
 
 _USUAL_BOOST = 1.7
+_FIRST_ROUND_SIGMAS = 2
 _FULL_GAIN = 256
 _IDLE = 0.03 * _FULL_GAIN
 _HOPELESS = 0.02
@@ -101,7 +102,11 @@ class Race:
         sums = math.fsum(self._first * self._exposures), math.fsum(self._products)
         unsteered, steered = totals(np.array(sums))
         boost = min(max((steered + _USUAL_BOOST * prior) / (max(unsteered, 0) + prior), 1), 5)
-        return self._fitted(boost)
+        weights, errors = self._fitted(boost)
+        # A word whose rivals are all safe gets far more than that boost. The first round was not
+        # steered, so no weight is believed that lies far above what that round saw.
+        highest = self._first + _FIRST_ROUND_SIGMAS * self._sigma / math.sqrt(_SPENDING[0])
+        return np.minimum(weights, np.maximum(highest, self._threshold)), errors
 
     def stakes(self) -> Floats:
         """For each word, the part of its unsteered weight that its casing needs.
