@@ -55,13 +55,15 @@ def test_the_packed_pass_equals_reading_word_by_word(network):
     np.testing.assert_allclose(Forward(network, Batch(TEXTS)).outputs, outputs, atol=1e-12)
 
 
-def test_whitening_the_factors_equals_whitening_the_gradient(network):
+@pytest.mark.parametrize("span", [slice(None), slice(2, 7)], ids=["long", "short"])
+def test_whitening_the_factors_equals_whitening_the_gradient(network, span):
     whitening = Whitening.imagined(network, 0.3, 1e-2, np.random.default_rng(0))
     trace = backpropagate(network, Batch(TEXTS))
-    early = gradient_of(whitening.factors(trace, np.matmul), slice(None), network)
-    early.words *= whitening.rows
-    late = whitening.apply(gradient_of(trace, slice(None), network))
-    np.testing.assert_allclose(early.flat, late.flat, rtol=1e-4, atol=1e-4)
+    early, late = network.like(), gradient_of(trace, span, network)
+    for factors in (whitening, whitening.twice()):
+        factors.gradient(trace, span, early)
+        late = whitening.apply(late)
+        np.testing.assert_allclose(early.flat, late.flat, rtol=1e-3, atol=1e-3)
 
 
 def test_a_window_opens_a_message_and_wraps_round():

@@ -67,11 +67,12 @@ def backpropagate(
 ) -> Trace:
     """A position whose target is context only adds no loss.
 
+    `product` serves the recurrent layer, the only one whose products join several texts.
     `weights`, one for each row, scale the gradient of a position by its target's, but not `losses`.
     """
     width = network.shape.width
     forward = Forward(network, batch, product)
-    errors, losses, deltas = _output_layer(network, forward.outputs, batch.targets, product)
+    errors, losses, deltas = _output_layer(network, forward.outputs, batch)
     outputs = with_ones(forward.outputs)
     if weights is not None:
         deltas *= weights[batch.targets, None]
@@ -80,7 +81,7 @@ def backpropagate(
     gate_deltas = _through_time(network, batch, forward, output_deltas, product)[batch.places]
     # The last column of a word's row is its output bias, which reading the word does not touch.
     input_deltas = np.zeros((len(batch), width + 1), deltas.dtype)
-    input_deltas[:, :width] = product(gate_deltas, network.gates[:width].T)
+    input_deltas[:, :width] = batch.by_text(gate_deltas, network.gates[:width].T)
     return Trace(
         inputs=batch.inputs,
         input_deltas=input_deltas,
@@ -94,17 +95,15 @@ def backpropagate(
     )
 
 
-def _output_layer(
-    network: Network, outputs: Floats, targets: Ids, product: Product
-) -> tuple[Floats, Floats, Floats]:
+def _output_layer(network: Network, outputs: Floats, batch: Batch) -> tuple[Floats, Floats, Floats]:
     """The errors, the losses, and the gradient at each output."""
-    errors = network.predict(outputs, product)
-    columns = targets - network.context_only
+    errors = network.predict(outputs, batch.by_text)
+    columns = batch.targets - network.context_only
     observed = np.arange(len(columns)), np.maximum(columns, 0)
     losses = -np.log(errors[observed] + 1e-30) * (columns >= 0)
     errors[observed] -= 1
     errors[columns < 0] = 0
-    return errors, losses, product(errors, network.words[network.context_only :, :-1])
+    return errors, losses, batch.by_text(errors, network.words[network.context_only :, :-1])
 
 
 def _through_time(

@@ -54,6 +54,16 @@ class Batch:
         packed[self.places] = values
         return packed
 
+    def by_text(self, left: Floats, right: Floats) -> Floats:
+        """A product of rows in the order of the texts, in which no text affects another's rounding.
+
+        Each text has a call to itself, which is faster than `tiled` where the tiles must be small.
+        """
+        result = np.empty((len(left), right.shape[1]), left.dtype)
+        for span in self.spans:
+            np.matmul(left[span], right, out=result[span])
+        return result
+
 
 def groups(texts: Sequence[Ids], tokens: int = BATCH_TOKENS) -> Iterator[Sequence[Ids]]:
     """Runs of whole texts, each of about so many tokens."""

@@ -72,6 +72,30 @@ class Whitening:
             output_deltas=product(trace.output_deltas, self.outputs),
         )
 
+    def gradient(self, trace: Trace, span: slice, out: Network) -> None:
+        """Write the whitened gradient of these positions into `out`, faster than `apply` would."""
+        part = Trace(**{name: rows[span] for name, rows in vars(trace).items()})
+        # The gates' factor is by far the largest, so it goes on whichever has the fewer rows.
+        afterwards = len(part.joined) > len(out.gates)
+        replace(
+            part,
+            input_deltas=part.input_deltas @ self.columns,
+            outputs=part.outputs @ self.columns,
+            joined=part.joined @ self.joined,
+            gate_deltas=part.gate_deltas if afterwards else part.gate_deltas @ self.gates,
+            gated=part.gated @ self.gated,
+            output_deltas=part.output_deltas @ self.outputs,
+        ).gradient(slice(None), out)
+        out.words *= self.rows
+        if afterwards:
+            out.gates[:] = out.gates @ self.gates
+
+    def twice(self) -> Self:
+        """What gives the natural gradient in one go."""
+        sides = ("columns", "joined", "gates", "gated", "outputs")
+        squares = {side: getattr(self, side) @ getattr(self, side) for side in sides}
+        return replace(self, rows=self.rows**2, **squares)
+
     def apply(self, gradient: Network) -> Network:
         result = gradient.like()
         result.words[:] = self.rows * (gradient.words @ self.columns)

@@ -1,7 +1,9 @@
 """Training on one device: a few steps of gradient descent from the shared weights."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -23,20 +25,21 @@ def tiers(public: Floats) -> Ids:
 
 @dataclass(frozen=True)
 class Fit:
-    """How the shared weights did on a device's first batch, before it had learned anything."""
+    """How the shared weights did on a device's text, before it had taught them anything."""
 
     loss: float
     hits: int
+    """The words that were likelier than any other that may be offered."""
     words: int
 
     @classmethod
-    def of(cls, trace: Trace, batch: Batch, context_only: int) -> "Fit":
-        scored = batch.targets >= context_only
+    def of(cls, trace: Trace, batch: Batch, span: slice, context_only: int) -> Self:
+        losses, targets = trace.losses[span], batch.targets[span]
         # The target's own error is negative, so the largest is its best rival's probability.
         # Column 0 is `<unk>`, which is never offered.
-        best = np.exp(-trace.losses) > trace.errors[:, 1:].max(axis=1)
-        hits = best & (batch.targets > context_only)
-        return cls(float(trace.losses.sum()), int(hits.sum()), int(scored.sum()))
+        best = np.exp(-losses) > trace.errors[span, 1:].max(axis=1)
+        hits, words = best & (targets > context_only), targets >= context_only
+        return cls(math.fsum(losses.tolist()), int(hits.sum()), int(words.sum()))
 
 
 class LocalTrainer:
@@ -50,39 +53,30 @@ class LocalTrainer:
         weights: Floats | None = None,
     ) -> None:
         """With `whitening` the steps follow the natural gradient. `weights` are by target row."""
-        self._shared, self._rate = network, np.float32(rate)
-        self._whitening, self._weights = whitening, weights
+        self._shared, self._rate, self._weights = network, np.float32(rate), weights
+        self._gradient = whitening.gradient if whitening else Trace.gradient
+        self._natural = whitening.twice() if whitening else None
         self._local, self._spare = network.like(), network.like()
 
     def train(self, batches: Sequence[Ids], out: Network) -> Fit:
         """Take a step on each text in turn, and write the sum of the steps' gradients to `out`.
 
-        With whitening, that sum is whitened once.
+        With whitening, that sum is whitened once. The fit is that of the first text.
         """
-        network, whitening = self._shared, self._whitening
+        network, everywhere = self._shared, slice(None)
         for step, text in enumerate(batches):
             batch = Batch([text])
             trace = backpropagate(network, batch, weights=self._weights)
-            if not step:
-                fit = Fit.of(trace, batch, network.context_only)
-            if whitening:
-                trace = whitening.factors(trace, np.matmul)
             gradient = self._spare if step else out
-            trace.gradient(slice(None), gradient)
+            self._gradient(trace, everywhere, gradient)
             if step:
                 out.flat += gradient.flat
+            else:
+                fit = Fit.of(trace, batch, everywhere, network.context_only)
             if step + 1 < len(batches):
-                network = self._descend(network, trace, gradient)
-        if whitening:
-            out.words *= whitening.rows
+                if self._natural:
+                    self._natural.gradient(trace, everywhere, gradient := self._spare)
+                np.multiply(gradient.flat, self._rate, out=self._spare.flat)
+                np.subtract(network.flat, self._spare.flat, out=self._local.flat)
+                network = self._local
         return fit
-
-    def _descend(self, network: Network, trace: Trace, gradient: Network) -> Network:
-        if whitening := self._whitening:
-            gradient = self._spare
-            whitening.factors(trace, np.matmul).gradient(slice(None), gradient)
-            gradient.words *= whitening.rows
-            gradient.words *= whitening.rows
-        np.multiply(gradient.flat, self._rate, out=self._spare.flat)
-        np.subtract(network.flat, self._spare.flat, out=self._local.flat)
-        return self._local
