@@ -19,16 +19,15 @@ from hushword.device.secure_sum import Session
 from hushword.lab.pool import CORES, Pool
 from hushword.lab.secure_fleet import batch_sizes, sum_batch
 from hushword.progress import Progress
-from hushword.protocol.stage import Files
+from hushword.protocol.device_training import FederatedStage
+from hushword.protocol.stage import BaseStage, Files
 from hushword.protocol.summed import SummedStage
 from hushword.protocol.task import Step
 from hushword.trust.file import Trust
 
 _BATCH = 250
 _BATCH_BYTES = 2**24
-_WORTH_PROCESSES = 5_000  # Fewer devices finish before new processes have started.
-_WORTH_SUMMING_APART = 500
-_HEAVY = 2**16  # A contribution of this size is a model update, which takes long to make.
+_LONG = 2**14
 
 _Batch = list[tuple[int, list[str], DeviceState]]
 _Answers = tuple[list[bytes], dict[int, DeviceState]]
@@ -73,22 +72,24 @@ class Fleet:
         devices = ((place, messages, self._states[place]) for place, messages in asked)
         size = min(_BATCH, _BATCH_BYTES / step.stage.contribution_size, total / (2 * CORES))
         sizes: Iterable[int] = repeat(math.ceil(size))
-        many = len(self._people) >= _WORTH_PROCESSES or step.stage.contribution_size >= _HEAVY
+        processes, threads = len(self._people) >= _worth_processes(step.stage), 1
         if isinstance(step.stage, SummedStage):
-            sizes = batch_sizes(total, step.stage.batches)
-            many = len(self._people) >= _WORTH_SUMMING_APART
+            sizes = list(batch_sizes(total, step.stage.batches))
+            # A batch stays in one process. Threads help only with long vectors, which free the GIL.
+            if len(sizes) == 1:
+                processes, threads = False, CORES if step.stage.lanes >= _LONG else 1
         batches = takewhile(bool, (list(islice(devices, size)) for size in sizes))
 
         answered: Iterable[_Answers]
-        if CORES > 1 and many:
+        if CORES > 1 and processes:
             # The public files are large, so each process reads them once, and not with each batch.
             request = self._scratch / "request"
             request.write_bytes(cbor2.dumps([self._trust.encode(), announcement, dict(files)]))
             answer = partial(_answer_in_process, request, step.round, self._now)
             answered = self._pool.map(answer, batches)
         else:
-            round = Round(self._trust, announcement, files, self._now)
-            answered = (_answer(round, self._now, batch) for batch in batches)
+            rounds = [Round(self._trust, announcement, files, self._now) for _ in range(threads)]
+            answered = (_answer(rounds, self._now, batch) for batch in batches)
 
         done = 0
         for uploads, changed in answered:
@@ -115,14 +116,26 @@ class Fleet:
         return pool
 
 
-def _answer(round: Round, now: int, batch: _Batch) -> _Answers:
-    random = Stream()
+def _worth_processes(stage: BaseStage) -> int:
+    """Fewer devices finish before new processes have started."""
+    if isinstance(stage, FederatedStage):
+        return 100
+    return 500 if isinstance(stage, SummedStage) else 5_000
+
+
+def _answer(rounds: list[Round], now: int, batch: _Batch) -> _Answers:
+    """`rounds` has a copy of the round for each thread of a secure sum."""
+    round = rounds[0]
     devices = {place: Device(round.trust, state, lambda state: None) for place, _, state in batch}
     texts = [(devices[place], messages) for place, messages, _ in batch]
     if isinstance(round.step.stage, SummedStage):
-        sessions = [Session(device, round, messages, now, random) for device, messages in texts]
-        uploads = sum_batch(round, sessions, now)
+        sessions = [
+            Session(device, own, messages, now, Stream())
+            for (device, messages), own in zip(texts, cycle(rounds))
+        ]
+        uploads = sum_batch(round, sessions, now, len(rounds))
     else:
+        random = Stream()
         uploads = [device.upload(round, messages, now, random) for device, messages in texts]
         for device in devices.values():
             device.acknowledged(round)
@@ -137,4 +150,4 @@ def _checked(request: Path, round: int, now: int) -> Round:
 
 
 def _answer_in_process(request: Path, round: int, now: int, batch: _Batch) -> _Answers:
-    return _answer(_checked(request, round, now), now, batch)
+    return _answer([_checked(request, round, now)], now, batch)
