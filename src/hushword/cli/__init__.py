@@ -1,5 +1,7 @@
 """The command line. Each module here is one command or group, and loads the API only when run."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -68,6 +70,9 @@ def _stop(number: int, frame: object) -> NoReturn:
 def main() -> None:
     # The work is spread over the cores by Hushword itself.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Modules and dictionaries are many objects that all stay, so collecting often finds nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGINT, _stop)
