@@ -10,7 +10,9 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
+from threadpoolctl import threadpool_info
 
 from benchmarks import page
 from benchmarks.inputs import ROOT
@@ -31,8 +33,10 @@ def conditions(took: float, others: float) -> str:
     named = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
     share = max(others, 0) / (took * psutil.cpu_count())
     state = f"busy: other work took {share:.0%} of them" if share > _BUSY else "otherwise idle"
+    kernel = next(one.get("architecture") for one in threadpool_info() if one["user_api"] == "blas")
     return (
-        f"*Measured in {took:,.0f} s with Python {platform.python_version()} on "
+        f"*Measured in {took:,.0f} s with Python {platform.python_version()} and NumPy "
+        f"{np.__version__} ({kernel} kernels), on "
         f"{psutil.cpu_count()} cores of {named[1] if named else platform.machine()}, {state}.*"
     )
 

@@ -1,19 +1,14 @@
-"""How long `hushword audit` takes, as a process: on a run's bundle, and as a log grows.
+"""How long `hushword audit` takes as a log grows."""
 
-Run as `python -m benchmarks.audit RUN_FOLDER`, or `python -m benchmarks.audit long|short` for
-generated logs of training tasks with 100 receipts each, or of discovery tasks with one.
-"""
-
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterator
+from itertools import count, pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.markdown import section, table, within
+from benchmarks.timing import LINEAR, hushword, seconds
 from hushword.api.local import trust_for
 from hushword.attest.simulated import SimulatedRoot
 from hushword.crypto.sign import Signer
@@ -26,14 +21,12 @@ from hushword.protocol.bundle import Bundle, outputs_folder
 from hushword.protocol.entries import Chain, Keys, Offer, Receipt, SignedReceipt, UploadSet
 from hushword.protocol.probe import probe_file, probe_name
 from hushword.protocol.task import Anchors, Guarantee, Stage, Step, Task, digests, listing_digest
-from hushword.protocol.training import Descent, TrainingStage
+from hushword.protocol.training import RETENTION, Descent, TrainingStage
 from hushword.protocol.words import WordsStage
 from hushword.record import digest
 from hushword.text.tokens import VERSION
 
-LIMIT = 5
-"""Seconds for the bundle of one `hushword run`."""
-SIZES = (100, 1_000, 3_000, 10_000)
+SIZES = (100, 1_000, 10_000)
 NOW = 1_800_000_000
 DELTA = 1e-9
 
@@ -45,13 +38,19 @@ def training(number: int) -> Stage:
         rounds_per_step=2,
         sampling=0.02,
         multiplier=3 + number / 1000,
+        curve_multiplier=30,
         learning_rate=0.05,
         damping=1,
         rare=0.001,
     )
     multipliers = {"frequency_multiplier": 40, "ngram_multiplier": 30, "choice_multiplier": 50}
     return TrainingStage(
-        tokens=256, model_size=1, checkpoint_size=1, descent=descent, **multipliers
+        tokens=256,
+        model_size=1,
+        checkpoint_size=1,
+        descent=descent,
+        retention=RETENTION,
+        **multipliers,
     )
 
 
@@ -133,38 +132,38 @@ class Growing:
         )
 
 
-def timed_audit(folder: Path) -> tuple[float, str]:
-    """Seconds, and the bundle's size with the time that merely hashing its files takes."""
-    command = [Path(sys.executable).with_name("hushword"), "audit", folder / "audit"]
-    start = time.perf_counter()
-    subprocess.run([*command, "--trust", folder / "trust.toml"], check=True, capture_output=True)
-    middle = time.perf_counter()
-    files = [path for path in (folder / "audit").rglob("*") if path.is_file()]
-    for path in files:
-        digest(path.read_bytes())
-    size = sum(path.stat().st_size for path in files)
-    return middle - start, f"{size / 1e6:,.1f} MB, hashed in {time.perf_counter() - middle:.2f} s"
-
-
-def growth(stage: Callable[[int], Stage]) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        bundle, numbers = Growing(Path(scratch)), count()
-        last_size, last_seconds = 0, 0.0
-        for size in SIZES:
+def growth(name: str, stage: Callable[[int], Stage]) -> Iterator[tuple[object, ...]]:
+    with TemporaryDirectory() as scratch:
+        folder, numbers, taken, rates = Path(scratch), count(), {}, []
+        bundle = Growing(folder)
+        for before, size in pairwise((0, *SIZES)):
             while bundle.receipts < size:
                 bundle.add(stage(next(numbers)))
             bundle.publish()
-            seconds, floor = timed_audit(bundle.folder)
-            each = 1000 * (seconds - last_seconds) / (size - last_size)
-            print(f"{size:6,} receipts: {seconds:.1f} s, {each:.2f} ms for each new one; {floor}")
-            last_size, last_seconds = size, seconds
+            cost = hushword("audit", folder / "audit", "--trust", folder / "trust.toml")
+            taken[size], each = cost.seconds, ""
+            if before:
+                rates.append(1e3 * (taken[size] - taken[before]) / (size - before))
+                limit = LINEAR * rates[0]
+                each = within(rates[-1], limit, "{:.1f}") if rates[1:] else f"{rates[0]:.1f}"
+            yield name, size, f"{cost.seconds:.1f}", each, *hashing(folder / "audit")
+
+
+def hashing(folder: Path) -> tuple[str, str]:
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    took = seconds(lambda: [digest(path.read_bytes()) for path in files])
+    return f"{sum(path.stat().st_size for path in files) / 1e6:,.0f}", f"{took:.2f}"
 
 
 if __name__ == "__main__":
-    shapes = {"long": training, "short": discovery}
-    for name in sys.argv[1:] or shapes:
-        if name in shapes:
-            growth(shapes[name])
-        else:
-            seconds, floor = min(timed_audit(Path(name)) for _ in range(3))
-            print(f"{seconds:.2f} s, {seconds / LIMIT:.0%} of the limit of {LIMIT} s; {floor}")
+    section(
+        "Audit",
+        f"""`hushword audit`, start-up included, on generated logs in which no two tasks have the
+        same noise. Growth counts as linear if a further receipt costs at most {LINEAR} times what
+        it did in the smaller log. For a real bundle, see the [main job](#main-job).""",
+    )
+    logs = {"Training, 100 receipts each": training, "Discovery, one each": discovery}
+    table(
+        ("Tasks", "Receipts", "Seconds", "A further receipt, ms", "MB", "Only hashing them, s"),
+        (row for log in logs.items() for row in growth(*log)),
+    )

@@ -15,8 +15,9 @@ from hushword.privacy.events import Gaussian
 from hushword.workloads.holdings import Floats, Holdings, Integers
 
 CAPS = (1, 2, 3, 4, 6, 8, 12, 20, 35, 50, 100)
-SPLITS = ((0.1, 0.9), (1 / 13, 3 / 13, 9 / 13))
-"""DP-SIPS's shares of the budget by round."""
+SPLITS = ((1.0,), (0.1, 0.9), (1 / 13, 3 / 13, 9 / 13))
+"""DP-SIPS's shares of the budget by round. With one round it is the weighted Gaussian."""
+LAPLACE, CAPPED, SIPS = "Laplace, cap 8", "Best capped count", "DP-SIPS"
 
 
 class Baselines:
@@ -40,14 +41,13 @@ class Baselines:
         rules = (self.laplace, self.gaussian, self.optimal)
         large = self._caps[-1:] if self._words.size > 10**7 else self._caps
         return {
-            "Laplace, cap 8": self._expected(counts[8], self.laplace(8, counts[8].size)),
-            "Best capped count": max(
+            LAPLACE: self._expected(counts[8], self.laplace(8, counts[8].size)),
+            CAPPED: max(
                 self._expected(counts[cap], rule(cap, counts[cap].size))
                 for cap in self._caps
                 for rule in rules
             ),
-            "Weighted Gaussian": max(self.sips(cap, (1.0,)) for cap in large),
-            "DP-SIPS": max(self.sips(cap, split) for cap in large for split in SPLITS),
+            SIPS: max(self.sips(cap, split) for cap in large for split in SPLITS),
         }
 
     def _counts(self, cap: int) -> Integers:
@@ -92,3 +92,9 @@ class Baselines:
             found += out.sum()
             devices, words = devices[~out[words]], words[~out[words]]
         return float(expected)
+
+
+def yields(holdings: Holdings, epsilon: float, delta: float, draws: int) -> dict[str, float]:
+    """By method, the mean over so many choices of the words that devices keep."""
+    each = [Baselines(holdings, epsilon, delta, seed).all() for seed in range(draws)]
+    return {method: float(np.mean([draw[method] for draw in each])) for method in each[0]}

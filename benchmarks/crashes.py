@@ -1,13 +1,5 @@
-"""`kill -9` of the host or the worker at random moments of discovery and training.
+"""`kill -9` of the host or the worker at random moments of discovery and training."""
 
-    python -m benchmarks.crashes [--kills 200] [--database URL]
-
-It stops at the first upload that is lost or counted twice, step that is released twice, or audit
-that fails.
-"""
-
-import argparse
-import json
 import random
 import time
 from collections import Counter
@@ -17,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import urllib3
 
+from benchmarks.markdown import reaching, section, table
 from benchmarks.processes import Service, service, small_model
 from hushword.api.opening import Campaign, open_discovery, open_training
 from hushword.api.operating import close_task, fetch_task
@@ -29,6 +22,7 @@ from hushword.lab.demo_fleet import generate
 from hushword.protocol.entries import Entry, SignedReceipt
 from hushword.tlog.merkle import Tree, leaf_hash
 
+KILLS = 200
 _SENDERS = 4
 _PLANNED_FOR = 6_000
 """Devices. Training then has five steps, with a checkpoint after each."""
@@ -134,18 +128,22 @@ class Trial:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--database", help="an empty PostgreSQL database; SQLite by default")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    with TemporaryDirectory() as folder, service(Path(folder), options.database) as running:
-        trial = Trial(running, devices=100, seed=options.seed)
-        while trial.tally["kills"] < options.kills:
+    section(
+        "Crashes",
+        """SIGKILL at random moments of discovery and training tasks, on SQLite. The script fails,
+        and writes nothing here, if an acknowledged upload is lost or counted twice, a step has no
+        receipt or two, a receipt names other uploads than the acknowledged ones, or an audit fails.
+        Loss of power is not tested.""",
+    )
+    with TemporaryDirectory() as folder, service(Path(folder)) as running:
+        trial = Trial(running, devices=100, seed=0)
+        while trial.tally["kills"] < KILLS:
             training = trial.chance.random() < 0.4
             victims = trial.chance.choices(["host", "worker"], k=15 if training else 6)
             trial.task(training, ["host"] * 5, victims)
-            print(json.dumps(dict(sorted(trial.tally.items()))), flush=True)
+    survived = "Kills survived", reaching(trial.tally.pop("kills"), KILLS, "{}")
+    counts = ((name.capitalize(), count) for name, count in sorted(trial.tally.items()))
+    table(("What", "Count"), [survived, *counts])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,5 @@
-"""Model deliveries with faults: `python -m benchmarks.delivery [DELIVERIES]`.
+"""Model deliveries with faults."""
 
-Devices with real folders fetch from a host in this process that corrupts, cuts and replays its
-answers. A kill is a SIGKILL of a forked process at one of its calls to the file system. After
-every delivery the device restarts, and must name a model whose files are those of a release.
-"""
-
-import json
 import os
 import shutil
 import signal
@@ -19,6 +13,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from benchmarks.markdown import section, table, within
 from hushword.api.delivering import packaged
 from hushword.crypto.sign import Signer
 from hushword.crypto.stream import Stream
@@ -49,7 +44,7 @@ from tests.world import NOW, World
 
 PHONE = profile(tee_version=300, secure_boot=True, memory=64)
 FAULTS = ("none", "corruption", "truncation", "replay", "kill")
-VERSIONS = 5
+DELIVERIES, VERSIONS = 10_000, 5
 
 _FILE_EVENTS = {"open", "os.mkdir", "os.rename", "os.remove", "os.rmdir", "fcntl.flock"}
 
@@ -214,7 +209,30 @@ def run(deliveries: int, scratch: Path, seed: int = 0) -> Counter[str]:
     return tally
 
 
-if __name__ == "__main__":
+def main() -> None:
+    section(
+        "Delivery",
+        f"""{DELIVERIES:,} deliveries of a tiny model: {VERSIONS} versions to each of
+        {DELIVERIES // VERSIONS:,} devices with real folders, from a host in the same process. A
+        fault spoils one of the host's three answers. A kill is a SIGKILL at one of the device's
+        calls to the file system, and may be set for after the last. Then the device restarts, and
+        must name a model that is byte for byte a released one. At the end, each that is behind gets
+        one honest delivery. Loss of power is not tested.""",
+    )
     with TemporaryDirectory() as folder:
-        result = run(int(sys.argv[1]) if sys.argv[1:] else 10_000, Path(folder))
-    print(json.dumps(dict(sorted(result.items())), indent=1))
+        tally = run(DELIVERIES, Path(folder))
+    table(
+        ("Fault", "Delivery", "Then on the earlier model", "On the new one"),
+        (
+            (fault, outcome, *counts)
+            for fault in FAULTS
+            for outcome in ("completed", "refused", "killed")
+            if any(counts := [tally[f"{fault}: {outcome}, {m} model"] for m in ("earlier", "new")])
+        ),
+    )
+    failures = "without a working model", "went back", "could not catch up"
+    table(list(map(str.capitalize, failures)), [[within(tally[f], 0, "{}") for f in failures]])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,26 +1,17 @@
-"""Accuracy of training on the devices, by route and by frequency tier, beside Google's recipe.
+"""Accuracy of training on the devices, by route and frequency tier, beside Google's recipe."""
 
-    python -m benchmarks.device_training TEXT TEST --base MODEL [--words FILE] RECIPE...
-
-A recipe is `device`, `secagg`, `local`, `untiered` (`device` with equal tier weights) or `google`.
-The product's own stages and jobs run without envelopes. For `secagg` and `local`, the sum of the
-devices' noise is drawn at once. For a quick comparison, `--share` trains only that part of each
-cohort after the survey, and scales the noise alike.
-"""
-
-import argparse
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.discovery_fleets import people
+from benchmarks.inputs import main_job
+from benchmarks.markdown import paragraph, section, table
 from hushword.api.inputs import read_given_words
 from hushword.crypto.stream import Stream
-from hushword.formats.tables import read_people
 from hushword.lm.batch import groups, split_messages, window
 from hushword.lm.lexicon import Floats, Ids
 from hushword.lm.local import LocalTrainer, tiers
@@ -42,6 +33,14 @@ GOOGLE = Strategy(
     decays=(0.9999999999921251, 0.9944453083640997, 0.8985923474607591, 0.4912001418098778),
     scales=(0.0070314825502323835, 0.10613806907600574, 0.1898159060327625, 0.1966594748073734),
 )
+RECIPES = {
+    "`device`": ("device", 0.1),
+    "`device`, with equal weights for the tiers": ("untiered", 0.1),
+    "Google's recipe": ("google", 0.1),
+    "`secagg`": ("secagg", 1),
+    "`local`": ("local", 0.1),
+}
+"""With the share of each cohort that is trained."""
 TUNED = {"local_rate": 0.01, "batches": 1, "server_rate": 1.0, "momentum": 0.9}
 
 
@@ -111,7 +110,7 @@ def googles_recipe(
     return replace(model, network=network, tables=(), mix=Mix(network=1, public=0, private=0))
 
 
-def accuracy_by_tier(model: Model, base: Model, texts: Sequence[Ids]) -> str:
+def accuracy_by_tier(model: Model, base: Model, texts: Sequence[Ids]) -> list[str]:
     tier_of = tiers(base.unigram)
     hits, words = np.zeros((2, 3)), np.zeros(3)
     for group in groups(texts):
@@ -120,11 +119,7 @@ def accuracy_by_tier(model: Model, base: Model, texts: Sequence[Ids]) -> str:
         tier[scores.targets == base.lexicon.unknown] = 2
         hits += [np.bincount(tier, hit, 3) for hit in (found[:, 0], found.any(axis=1))]
         words += np.bincount(tier, minlength=3)
-    top1, top3 = hits.sum(axis=1) / words.sum()
-    by_tier = (
-        f"{a / b:.2%} (of {b / words.sum():.0%})" for a, b in zip(hits[1], words, strict=True)
-    )
-    return f"top-1 {top1:.2%}, top-3 {top3:.2%}; top-3 by tier {', '.join(by_tier)}"
+    return [f"{share:.1%}" for share in (*hits.sum(axis=1) / words.sum(), *hits[1] / words)]
 
 
 def thinned(stage: Routed, share: float) -> Routed:
@@ -135,9 +130,9 @@ def thinned(stage: Routed, share: float) -> Routed:
     return stage.model_copy(update={"cohort": cohort, "multiplier": scale * stage.multiplier})
 
 
-def trained(name: str, base: Model, texts: Sequence[Ids], epsilon: float, share: float) -> Model:
+def trained(name: str, base: Model, texts: Sequence[Ids], share: float) -> Model:
     via = name if name in ("secagg", "local") else "device"
-    stages = plan_on_devices(via, len(texts), epsilon, 1e-6, base.to_files())
+    stages = plan_on_devices(via, len(texts), 8, 1e-6, base.to_files())
     stages = (stages[0], *(thinned(stage, share) for stage in stages[1:]))
     if name == "google":
         # It is given the same vocabulary, at the same small cost.
@@ -149,31 +144,40 @@ def trained(name: str, base: Model, texts: Sequence[Ids], epsilon: float, share:
     return carried_out(stages, base, texts, Shared(base))
 
 
+def given() -> tuple[Model, list[Ids]]:
+    """The main job's base with its words, and its people's texts in a fixed random order."""
+    job = main_job()
+    base = Model.load(job / "base").with_words(read_given_words(job / "words.tsv"))
+    texts = list(map(base.encode, people("en_ubuntu_irc")))
+    return base, [texts[place] for place in np.random.default_rng(0).permutation(len(texts))]
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("text", type=Path)
-    parser.add_argument("test", type=Path)
-    parser.add_argument(
-        "recipes", nargs="+", choices=["device", "secagg", "local", "untiered", "google"]
+    section(
+        "Device training",
+        """The routes that train on the devices, on the [main job's](#main-job) data at ε = 8,
+        δ = 10⁻⁶. That job's words are given, and not charged. Each row is one run of the product's
+        stages without envelopes; for `secagg` and `local`, the sum of the devices' noise is drawn
+        at once. A share under 1 trains that part of each cohort, with the real run's noise in its
+        mean and more sampling error. Tier 0 has the words that are commonest in public text.""",
     )
-    parser.add_argument("--base", type=Path, required=True)
-    parser.add_argument("--words", type=Path)
-    parser.add_argument("--epsilon", type=float, default=8)
-    parser.add_argument("--share", type=float, default=1)
-    options = parser.parse_args()
-    base = Model.load(options.base)
-    base = base.with_words(read_given_words(options.words) if options.words else {})
-    texts, test = (
-        [base.encode(messages) for messages in read_people([path])]
-        for path in (options.text, options.test)
+    base, texts = given()
+    test = list(map(base.encode, people("en_ubuntu_irc_test")))
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        yield "Base model", "", *accuracy_by_tier(base, base, test)
+        for label, (name, share) in RECIPES.items():
+            yield label, share, *accuracy_by_tier(trained(name, base, texts, share), base, test)
+
+    table(("Recipe", "Share", "Top-1", "Top-3", "Top-3 in tier 0", "In 1", "In 2"), rows())
+    paragraph(
+        """*Google's recipe* is the LSTM alone, with federated averaging of plain SGD, server
+        momentum, Google's published BLT and a fixed rotation. It gets the same base, vocabulary,
+        rounds and cohorts as `device`. It is the best of three settings of the server's rate and
+        the local steps, on the 700 held-out people on whom the rate of `device` was chosen. With
+        every device trained, it is under [Accuracy](#accuracy), and `device` under [Device
+        job](#device-job)."""
     )
-    texts = [texts[place] for place in np.random.default_rng(0).permutation(len(texts))]
-    print("base:", accuracy_by_tier(base, base, test), flush=True)
-    for name in options.recipes:
-        began = time.process_time()
-        model = trained(name, base, texts, options.epsilon, options.share)
-        spent = f"{time.process_time() - began:.0f} s of CPU"
-        print(f"{name}: {accuracy_by_tier(model, base, test)}; {spent}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,158 +1,118 @@
-"""Words found, beside the baselines: python -m benchmarks.discovery_yield [PART]...
+"""The words that discovery finds in real text, beside the baselines."""
 
-The parts are `corpora`, `generated`, `frequencies` and `corrections`. All call the
-product's workloads with its exact noise, without envelopes.
-"""
-
-import gzip
-import math
-import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import product
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy.stats import spearmanr
 
 from benchmarks import discovery_fleets as fleets
-from benchmarks.baselines import Baselines
-from hushword.crypto.stream import Stream
-from hushword.lab.generated import generated as generated_fleet
-from hushword.privacy.noise import Noise
-from hushword.progress import silent
-from hushword.protocol.frequencies import Coverage, plan_frequencies
-from hushword.protocol.stage import Files
-from hushword.protocol.tables import read_corrections, read_words
-from hushword.protocol.words import plan_corrections, plan_words
-from hushword.report.charts import line_chart
-from hushword.text.tokens import Tokeniser, is_placeholder
-from hushword.workloads.base import AggregateHalf, DeviceHalf
-from hushword.workloads.corrections import CorrectionsAggregate, CorrectionsDevice
-from hushword.workloads.frequencies import FrequenciesAggregate, FrequenciesDevice
+from benchmarks.baselines import CAPPED, LAPLACE, SIPS, yields
+from benchmarks.discovery_fleets import CORPORA, DELTA, EPSILONS, contributions, released
+from benchmarks.markdown import at_least, paragraph, reaching, section, table
+from hushword.protocol.words import plan_words
+from hushword.text.tokens import Tokeniser
 from hushword.workloads.holdings import Holdings
 from hushword.workloads.items import known_items
-from hushword.workloads.union import SetUnion
 from hushword.workloads.words import WordsAggregate, WordsDevice
 
-EPSILONS, DELTA = (math.log(3), 4.0), 1e-8
 RUNS = 10
-CHART = Path(__file__).resolve().parents[1] / "docs" / "discovery-yield.svg"
-SIZES = 1_000, 10_000, 100_000, 1_000_000
+OURS = "Hushword"
+YIELD_HEADER = "Fleet", OURS, LAPLACE, CAPPED, SIPS, "Over the best"
+MARGINS = {LAPLACE: 5, CAPPED: 2, SIPS: 2}
+"""The targets at ε = ln 3, on IRC and wherever devices hold ten words or so."""
+FLOOR, RANKING = 0.85, 0.8
 
+Yields = dict[str, float]
 Rows = dict[str, tuple[float, ...]]
 """Each folded word's share, and the ends of its interval."""
 
 
-def contributions(device: DeviceHalf, people: Iterable[Sequence[str]]) -> list[bytes]:
-    random = Stream()
-    return [device.contribution(messages, random) for messages in people]
+def compared(holdings: Holdings, epsilon: float, found: Sequence[int]) -> Yields:
+    return {OURS: float(np.mean(found))} | yields(holdings, epsilon, DELTA, 1 + len(found) // 5)
 
 
-def released(aggregate: AggregateHalf, sent: list[bytes]) -> Files:
-    return aggregate.step(0, sent, b"", Noise(Stream()), silent).outputs
+def yield_row(name: str, by_epsilon: Sequence[Yields]) -> list[str]:
+    def words(mean: float) -> str:
+        return f"{mean:,.0f}" if mean >= 10 else f"{mean:.1f}"
+
+    cells = [" / ".join(words(one[method]) for one in by_epsilon) for method in (OURS, *MARGINS)]
+    bests = [max(one[method] for method in MARGINS) for one in by_epsilon]
+    if max(bests) < 1:
+        return [name, *cells, "No baseline finds a word"]
+    ratios = [one[OURS] / best for one, best in zip(by_epsilon, bests, strict=True)]
+    shown = " / ".join(f"{ratio:.2f}" for ratio in ratios)
+    return [name, *cells, f"{shown} ({at_least(min(ratios), FLOOR)})"]
 
 
-def compare(
-    name: str, holdings: Holdings, epsilon: float, found: Sequence[int]
-) -> dict[str, float]:
-    draws = [Baselines(holdings, epsilon, DELTA, seed).all() for seed in range(1 + len(found) // 5)]
-    others = {method: float(np.mean([draw[method] for draw in draws])) for method in draws[0]}
-    mean, best = np.mean(found), max(others.values())
-    ratio = f"{mean / best:.2f}" if best >= 0.5 else "none"
-    columns = ", ".join(f"{method} {words:.1f}" for method, words in others.items())
-    error = np.std(found) / math.sqrt(len(found))
-    print(f"{name}, ε = {epsilon:.2f}: {mean:.1f} ± {error:.1f}; {columns}; over the best {ratio}")
-    return {"Hushword": float(mean)} | others
+def margins(by_fleet: Mapping[str, Yields]) -> None:
+    table(
+        ("At ε = ln 3, times the words of", *MARGINS),
+        (
+            (name, *(reaching(one[OURS] / one[m], aim, "{:.2f}") for m, aim in MARGINS.items()))
+            for name, one in by_fleet.items()
+        ),
+    )
 
 
-def corpora() -> None:
-    for corpus in fleets.CORPORA:
-        people, vocab = fleets.people(corpus), fleets.vocab(corpus[:2])
-        tokeniser, files = vocab.tokeniser, vocab.known(())
-        holdings, uses, shares = fleets.candidates(people, tokeniser, known_items(files))
-        stages = [plan_words(len(people), epsilon, DELTA) for epsilon in EPSILONS]
-        sent = contributions(WordsDevice(stages[0], tokeniser, files), people)
-        for epsilon, stage in zip(EPSILONS, stages, strict=True):
-            aggregate = WordsAggregate(stage, tokeniser, files)
-            tables = [released(aggregate, sent)["words.tsv"] for _ in range(RUNS)]
-            runs = [rows(table, tokeniser) for table in tables]
-            compare(corpus, holdings, epsilon, list(map(len, runs)))
-            if len(runs[0]) >= 50:
-                accuracy(runs, uses, shares)
-
-
-def rows(table: bytes, tokeniser: Tokeniser) -> Rows:
-    cells = (line.split("\t") for line in table.decode().splitlines()[1:])
+def rows(words: bytes, tokeniser: Tokeniser) -> Rows:
+    cells = (line.split("\t") for line in words.decode().splitlines()[1:])
     return {tokeniser.fold(word): tuple(map(float, numbers)) for word, *numbers in cells}
 
 
-def accuracy(runs: Sequence[Rows], uses: Counter[str], shares: Counter[str]) -> None:
+def truthfulness(
+    runs: Sequence[Rows], uses: Counter[str], shares: Counter[str]
+) -> tuple[float, float]:
     ranks = [spearmanr([row[0] for row in run.values()], [uses[w] for w in run])[0] for run in runs]
     covered = [low <= shares[w] <= high for run in runs for w, (_, low, high) in run.items()]
-    print(f"    Spearman {np.mean(ranks):.2f}; intervals hold {np.mean(covered):.0%} of the shares")
+    return np.mean(ranks), np.mean(covered)
 
 
-def generated() -> None:
-    """Every size at both εs, and the chart of ten words a device."""
-    curves: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    for words, devices in product((10, 1, 2, 50), SIZES):
-        # Exactly one word a device is the case that is hardest to match.
-        holdings = generated_fleet(devices, words, seed=devices + words, spread=0.5 * (words > 1))
-        holdings = holdings.compacted()[0]
-        for epsilon in EPSILONS:
-            union = SetUnion(plan_words(devices, epsilon, DELTA), Noise(Stream()))
-            runs = min(max(50_000 // devices, 1), 2 * RUNS)
-            found = [union.release(holdings).words.size for _ in range(runs)]
-            yields = compare(f"{devices:,} devices of {words} words", holdings, epsilon, found)
-            if (words, epsilon) == (10, EPSILONS[0]):
-                for method, mean in yields.items():
-                    curves[method].append((devices, mean))
-    title = "Words found at ε = ln 3, with ten unknown words a device"
-    CHART.write_text(line_chart(curves, title, "Devices", "Words", log_x=True, log_y=True) + "\n")
+def main() -> None:
+    section(
+        "Discovery yield",
+        f"""Words found at δ = 10⁻⁸ with all of the budget counted: the mean of {RUNS} runs of the
+        product's devices, aggregation and exact noise, without envelopes. Each cell has ε = ln 3,
+        then ε = 4. The baselines have the same neighbours and candidates, and their caps and splits
+        are tuned on the data for free. Laplace's cap is that of TensorFlow Federated's tutorial.
+        The capped count is the best of Laplace, Gaussian and Desfontaines' optimal rule, which is
+        the most that PipelineDP's defaults or OpenDP could give. DP-SIPS has one to three
+        rounds.""",
+    )
+    irc: dict[str, Yields] = {}
+    ranked: list[tuple[str, ...]] = []
 
+    def measured() -> Iterator[list[str]]:
+        for corpus, name in CORPORA.items():
+            people, vocab, found = fleets.people(corpus), fleets.vocab(corpus[:2]), []
+            tokeniser, files = vocab.tokeniser, vocab.known(())
+            holdings, uses, shares = fleets.candidates(people, tokeniser, known_items(files))
+            device = WordsDevice(plan_words(len(people), 1, DELTA), tokeniser, files)
+            sent = contributions(device, people)
+            for label, epsilon in EPSILONS.items():
+                half = WordsAggregate(plan_words(len(people), epsilon, DELTA), tokeniser, files)
+                runs = [rows(released(half, sent)["words.tsv"], tokeniser) for _ in range(RUNS)]
+                found.append(compared(holdings, epsilon, list(map(len, runs))))
+                if corpus in fleets.LARGE_CORPORA:
+                    rank, held = truthfulness(runs, uses, shares)
+                    aimed = corpus == "en_ubuntu_irc"
+                    shown = reaching(rank, RANKING, "{:.2f}") if aimed else f"{rank:.2f}"
+                    ranked.append((name, label, shown, f"{held:.0%}"))
+            if corpus == "en_ubuntu_irc":
+                irc[name] = found[0]
+            yield yield_row(f"{name} ({len(people):,})", found)
 
-def frequencies() -> None:
-    people, vocab = fleets.people("en_ubuntu_irc"), fleets.vocab("en")
-    tokeniser, files = vocab.tokeniser, vocab.known(())
-    stage = plan_frequencies(EPSILONS[0], DELTA)
-    sent = contributions(FrequenciesDevice(stage, tokeniser, files), people)
-    outputs = released(FrequenciesAggregate(stage, tokeniser, files), sent)
-    shares, known = read_words(outputs["frequencies.tsv"]), known_items(files)
-    uses, rates = Counter[str](), []
-    for messages in people:
-        tokens = tokeniser.tokens("\n".join(messages))
-        if words := [w for w in tokens if any(map(str.isalpha, w)) and not is_placeholder(w)]:
-            uses.update(words)
-            rates.append(sum(word not in known for word in words) / len(words))
-    ranks = spearmanr(list(shares.values()), [uses[word] for word in shares])[0]
-    part = sum(uses[word] for word in shares) / uses.total()
-    pooled = sum(times for word, times in uses.items() if word not in known) / uses.total()
-    print(f"{len(shares)} words, {part:.0%} of the text; Spearman {ranks:.2f}")
-    print(Coverage.decode(outputs["coverage.json"]))
-    print(f"truly {np.mean(rates):.4f} for the mean person, and {pooled:.4f} of all text")
-
-
-def corrections(devices: int = 20_000, each: int = 8) -> None:
-    """The list has no frequencies, so its pairs are ranked at random and drawn by Zipf's law."""
-    with gzip.open(fleets.DATA / "misspellings" / "codespell_dictionary.txt.gz", "rt") as file:
-        pairs = [line.strip().replace("->", "\t") for line in file if "," not in line]
-    random = np.random.default_rng(0)
-    law = 1 / random.permutation(np.arange(1, len(pairs) + 1))
-    drawn = random.choice(len(pairs), (devices, each), p=law / law.sum())
-    people = [[pairs[number] for number in row] for row in drawn]
-    tokeniser, files = Tokeniser("en"), {"known.txt": b""}
-    stage = plan_corrections(devices, EPSILONS[0], DELTA)
-    sent = contributions(CorrectionsDevice(stage, tokeniser, files), people)
-    table = released(CorrectionsAggregate(stage, tokeniser, files), sent)["corrections.tsv"]
-    found = {tokeniser.fold("\t".join(pair)) for pair in read_corrections(table)}
-    made = Counter(tokeniser.fold(pair) for messages in people for pair in messages)
-    part = sum(made[pair] for pair in found) / made.total()
-    print(f"{len(found)} pairs, {len(found - made.keys())} of them false; {part:.0%} of all made")
-    print(f"{len(found & {pair for pair, _ in made.most_common(100)})} of the 100 commonest")
+    table(YIELD_HEADER, measured())
+    margins(irc)
+    paragraph("Each word comes with its share of all typed words, and a 90% interval.")
+    table(("Fleet", "ε", "Spearman with the true counts", "Intervals that hold the truth"), ranked)
+    paragraph(
+        """The corpora, here and below, are by Kummerfeld and others (IRC), the contributors of 14
+        open-source projects (commits), Demszky and others (GoEmotions, from Reddit), UC Davis
+        (COWS-L2H, essays) and Tatoeba's contributors. The dictionaries are AOSP's (English and
+        Spanish), AnySoftKeyboard's (Indonesian) and Rime's (Chinese)."""
+    )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (corpora, generated, frequencies, corrections)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    main()

@@ -1,37 +1,43 @@
-"""`hushword fleet` against a real host: `python -m benchmarks.fleet TEXT VOCAB`.
+"""`hushword fleet` against a real host."""
 
-The limit is the same devices making and sealing their words, with no disk and no network.
-"""
-
-import sys
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.processes import service
-from hushword.api.fleets import fleet
+from benchmarks.discovery_fleets import contributions
+from benchmarks.inputs import DICTIONARIES, IRC
+from benchmarks.markdown import section, table
+from benchmarks.processes import Service, service
+from benchmarks.timing import hushword, seconds
 from hushword.api.opening import Campaign, open_discovery
 from hushword.crypto.stream import Stream
 from hushword.formats.tables import read_people
 
 
-def measure(text: Path, vocab: Path, folder: Path) -> None:
-    people = read_people(text)
-    with service(folder) as running:
-        key = open_discovery(running.server, vocab, campaign=Campaign(len(people))).id
-        round, random, began = running.round(key), Stream(), time.perf_counter()
-        for messages in people:
-            round.envelope.seal(round.workload.contribution(messages, random), random)
-        limit = time.perf_counter() - began
-        print(f"sealing alone: {limit:.1f} s")
-        for run in ("first run", "again"):
-            began, cpu = time.perf_counter(), time.process_time()
-            tally = fleet(text, running.host.url, folder / "host/trust.toml", folder / "fleet")
-            took, cpu = time.perf_counter() - began, time.process_time() - cpu
-            print(f"{run}: {tally.uploaded:,} uploads in {took:.1f} s, {cpu:.1f} s of its CPU")
-        print(f"the host has {running.server.status(key).uploads:,} of {len(people):,}")
+def rows(running: Service) -> Iterator[tuple[object, ...]]:
+    people, folder, random = read_people(IRC), running.folder, Stream()
+    key = open_discovery(running.server, DICTIONARIES["en"], campaign=Campaign(len(people))).id
+    round = running.round(key)
+    limit = seconds(
+        lambda: [round.envelope.seal(one, random) for one in contributions(round.workload, people)]
+    )
+    yield (
+        "The limit: making and sealing on one core, with no disk or network",
+        f"{limit:.1f}",
+        "",
+        "",
+    )
+    given = "--server", running.host.url, "--trust", folder / "host/trust.toml"
+    for name in ("The fleet", "The fleet again, with nothing to send"):
+        cost = hushword("fleet", IRC, *given, "--state", folder / "fleet")
+        yield name, f"{cost.seconds:.1f}", f"{cost.cpu:.1f}", running.server.status(key).uploads
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        measure(Path(sys.argv[1]), Path(sys.argv[2]), Path(scratch))
+    section(
+        "Fleet",
+        """`hushword fleet` sends the words of Ubuntu IRC's people to a host on the same cores, with
+        two durable writes and one durable upload for each device.""",
+    )
+    with TemporaryDirectory() as scratch, service(Path(scratch)) as running:
+        table(("Work", "Seconds", "Its own CPU, s", "Uploads at the host"), rows(running))

@@ -1,34 +1,35 @@
-"""What each method keeps of an old domain, and what that costs on the new one.
+"""What each method keeps of an old domain, and what that costs on the new one."""
 
-    python -m benchmarks.forgetting [METHOD...] [--weeks N] [--cohort N]
-
-The base model learns `en_state_union`, but for every tenth block of 100 sentences, which is the
-old domain's test. It then trains on `en_ubuntu_irc` as `run` does, at ε = 8. With `--weeks`, the
-fleet is divided into so many parts, and each trains on from the last one's model and words.
-"""
-
-import argparse
-import math
-
-from benchmarks.discovery_fleets import DATA, vocab
-from benchmarks.training_fleets import Person, discovered, fleet, measured, thinned, trained
+from benchmarks.discovery_fleets import vocab
+from benchmarks.inputs import DATA
+from benchmarks.markdown import paragraph, reaching, section, table, within
+from benchmarks.training_fleets import (
+    COHORT,
+    THINNING,
+    Person,
+    discovered,
+    fleet,
+    measured,
+    thinned,
+    trained,
+)
 from hushword.formats.lines import read_lines
 from hushword.lm.lexicon import Lexicon
 from hushword.lm.model import Model
 from hushword.lm.network import SHAPES
 from hushword.lm.pretraining import pretrained
 from hushword.progress import silent
-from hushword.protocol.tables import read_words
 from hushword.protocol.training import RETENTION, Retention
 
-EPSILON = 8
+KEPT, GIVEN_UP = 0.95, 1
+NONE, DEFAULT = "None", "Replay and the gate, the default"
 METHODS = {
-    "none": Retention(),
-    "consolidation": Retention(consolidation=0.3),
-    "freezing": Retention(freeze_gates=0.2, freeze_projection=0.5),
-    "replay": Retention(replay=RETENTION.replay),
-    "gate": Retention(familiar=RETENTION.familiar),
-    "default": RETENTION,
+    NONE: Retention(),
+    "Consolidation, 0.3": Retention(consolidation=0.3),
+    "Freezing, after 0.2 and 0.5 of the rounds": Retention(freeze_gates=0.2, freeze_projection=0.5),
+    f"Replay, {RETENTION.replay}": Retention(replay=RETENTION.replay),
+    "The gate": Retention(familiar=RETENTION.familiar),
+    DEFAULT: RETENTION,
 }
 
 
@@ -45,33 +46,35 @@ def old_domain() -> tuple[Model, list[Person]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("methods", nargs="*", default=list(METHODS), help=", ".join(METHODS))
-    parser.add_argument("--weeks", type=int, default=1)
-    parser.add_argument("--cohort", type=float, default=math.inf, help="See `thinned`.")
-    options = parser.parse_args()
-
+    section(
+        "Forgetting",
+        f"""The base model learns State of the Union speeches (from C-SPAN, by NLTK), but for every
+        tenth block of 100 sentences, which is the old domain's test. It then trains on Ubuntu IRC
+        as `run` does, at ε = 8. {THINNING} The gate's two constants were chosen on this test, and
+        consolidation and freezing are each tried at one setting.""",
+    )
     base, old = old_domain()
     persons, new = fleet("en_ubuntu_irc", base), fleet("en_ubuntu_irc_test", base)
-    before = measured(base, old).top3
+    stage, files = discovered(persons, base, 8, {})
+    stage = thinned(stage, len(persons), COHORT)
 
-    def show(name: str, model: Model) -> None:
-        kept, learned = measured(model, old).top3, measured(model, new).top3
-        cells = name, f"{kept:.2%}", f"{kept / before:.1%}", f"{learned:.2%}"
-        print("|", " | ".join(cells), f"| {len(model.lexicon) - len(base.lexicon)} |", flush=True)
+    def top3(model: Model) -> tuple[float, float]:
+        return measured(model, old).top3, measured(model, new).top3
 
-    print("| Method | Old top-3 | Kept | New top-3 | New words |\n|---|---|---|---|---|")
-    show("base", base)
-    weeks = [persons[week :: options.weeks] for week in range(options.weeks)]
-    first = discovered(weeks[0], base, EPSILON, {})
-    for name in options.methods:
-        model, words = base, {}
-        for week, part in enumerate(weeks):
-            stage, files = discovered(part, model, EPSILON, words) if week else first
-            stage = thinned(stage, len(part), options.cohort)
-            stage = stage.model_copy(update={"retention": METHODS[name]})
-            model, words = trained(part, stage, files), words | read_words(files["words.tsv"])
-            show(f"{name}, week {week + 1}" if options.weeks > 1 else name, model)
+    scores = {"Base model": top3(base)} | {
+        name: top3(trained(persons, stage.model_copy(update={"retention": method}), files))
+        for name, method in METHODS.items()
+    }
+    before = scores["Base model"][0]
+    table(
+        ("Method", "Old top-3", "Kept", "New top-3"),
+        ((name, f"{a:.1%}", f"{a / before:.0%}", f"{b:.1%}") for name, (a, b) in scores.items()),
+    )
+    kept, given_up = scores[DEFAULT][0] / before, 100 * (scores[NONE][1] - scores[DEFAULT][1])
+    paragraph(
+        f"""The default keeps {reaching(kept, KEPT, "{:.1%}")}, and gives up
+        {within(given_up, GIVEN_UP, "{:.1f}")} points on the new domain."""
+    )
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ PEERS = {
     "pfl": ("pfl==0.6.0", "torch==2.13.0", "numpy==2.4.6"),
     "multi-freq-ldpy": ("multi-freq-ldpy==0.2.5", "numba==0.68.1", "numpy==2.4.6"),
     "kenlm": ("kenlm==0.3.0",),
+    "atheris": ("atheris==3.0.0",),
 }
 """Each peer's own requirement, and then the libraries that decide its speed."""
 

@@ -15,7 +15,8 @@ GROUPS = {
     "Headlines": "main_job discovery_yield keyboard",
     "Discovery": "generated_yield frequencies_and_corrections languages planner discovery_speed "
     "million_devices",
-    "Training": "accuracy other_corpora forgetting device_training training_speed long_training",
+    "Training": "accuracy other_corpora forgetting device_training device_job "
+    "training_speed long_training",
     "Other routes": "routes secagg_yield secagg_speed local_speed",
     "Attacks": "attacks defences",
     "Text and typing": "scrubbing dictionaries exports text_speed large_tables keyboard_speed",

@@ -24,6 +24,8 @@ from hushword.protocol.wire import Listing
 from hushword.service.client import Server
 from hushword.text.tokens import Tokeniser
 
+PARTIES = "host", "keyholder", "worker"
+
 # Each process is forked from one that has the imports behind it, so that a restart is quick.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(

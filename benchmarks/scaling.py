@@ -1,16 +1,8 @@
-"""The unit costs of a step on Dask, and the machines that two large tasks would take.
+"""The unit costs of a step on Dask, and the machines that two large tasks would take."""
 
-    python -m benchmarks.scaling discovery [--devices 30000]
-    python -m benchmarks.scaling training BASE USERS
-
-Discovery runs on a real scheduler with two workers, at two sizes. Training times the descent's own
-functions on the model in BASE and the people in USERS. Every figure is processor time.
-"""
-
-import argparse
 import math
 import time
-from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,17 +10,20 @@ import numpy as np
 import psutil
 
 from benchmarks.dask_cluster import DaskCluster, dask_cluster
+from benchmarks.discovery_fleets import people
+from benchmarks.inputs import base_model
+from benchmarks.intake import RATE
+from benchmarks.markdown import paragraph, section, table
+from benchmarks.timing import cpu_seconds
 from hushword.attest.evidence import verify
 from hushword.crypto.sign import Signer
 from hushword.crypto.stream import Stream
-from hushword.formats.tables import read_people
 from hushword.host.hosting import Hosting
 from hushword.host.log import Log
 from hushword.lm.model import Model
 from hushword.privacy.noise import Noise
 from hushword.progress import silent
-from hushword.protocol.tables import read_words
-from hushword.protocol.task import Anchors, Guarantee, Task, digests
+from hushword.protocol.task import Anchors, Guarantee, Step, Task, digests
 from hushword.protocol.team import Division
 from hushword.protocol.training import plan_training
 from hushword.protocol.union import CAP
@@ -41,22 +36,22 @@ from hushword.workloads.training import sampled_text
 from hushword.workloads.training_descent import Trainee, descend
 from hushword.workloads.training_retention import Anchor
 
+FEW, MANY = 1_500, 30_000
 FLEET, TEAM = 500_000_000, 128
-ROUNDS, COHORT = 5_000, 6_500
+ROUNDS, COHORT, CORES = 5_000, 6_500, 8
 _LETTERS = str.maketrans("0123456789", "bakedilomu")
 
 
-def letters(division: Division) -> tuple[int, int]:
-    """Their number, and their bytes."""
+def traffic(division: Division) -> tuple[int, int]:
+    """Dask's tasks, which are the letters and each member's turns; and the letters' bytes."""
     members = len(division.shards)
     counts = [(members - 1) * (members if turn.route == "all" else 1) for turn in division.turns]
-    return sum(counts), sum(n * turn.room for n, turn in zip(counts, division.turns, strict=True))
+    size = sum(count * turn.room for count, turn in zip(counts, division.turns, strict=True))
+    return sum(counts) + members * len(counts), size
 
 
-def discover(
-    cluster: DaskCluster, devices: int, alone: bool = False
-) -> tuple[dict[str, float], Task]:
-    """Each party's seconds for one step, on devices that hold CAP words under Zipf's law."""
+def discover(cluster: DaskCluster, devices: int, alone: bool = False) -> tuple[np.ndarray, Task]:
+    """For one step, the seconds of the attested workers, Dask's workers, scheduler and host."""
     keyholder, now = RemoteKeyholder(cluster.keyholder.url), int(time.time())
     claims, log = verify(keyholder.identity(), now), Log("scaling", Signer(Stream()))
     stage, inputs = plan_words(devices, 2, 1e-10), {"known.txt": b"hello\n"}
@@ -80,94 +75,145 @@ def discover(
     packed = (pack([(word, 1) for word in words], 1_000, stage) for words in sets)
     hosting.accept_all(0, [hosting.envelope(0).seal(data, random) for data in packed])
 
-    parties = {
-        "attested workers": [worker.child.pid for worker in cluster.workers],
-        "Dask workers": [relay.pid for relay in cluster.relays],
-        "scheduler": [cluster.scheduler.pid],
-        "host": [psutil.Process().pid],
-    }
+    parties = (
+        [worker.child.pid for worker in cluster.workers],
+        [relay.pid for relay in cluster.relays],
+        [cluster.scheduler.pid],
+        [psutil.Process().pid],
+    )
 
     def spent() -> np.ndarray:
-        times = ([psutil.Process(pid).cpu_times()[:2] for pid in pids] for pids in parties.values())
+        times = ([psutil.Process(pid).cpu_times()[:2] for pid in pids] for pids in parties)
         return np.array(list(map(np.sum, times)))
 
     team, before = Cluster(cluster.client.scheduler.address, keyholder), spent()
     hosting.release_round(RemoteWorker(cluster.workers[0].url) if alone else team, silent)
-    seconds = dict(zip(parties, (spent() - before).round(2).tolist(), strict=True))
-    found = len(read_words(hosting.outputs["words.tsv"]))
-    print(f"{devices:,} devices, {found:,} words; seconds: {seconds}", flush=True)
-    return seconds, task
+    return spent() - before, task
 
 
-def discovery(devices: int) -> None:
-    few = devices // 20
+@dataclass(frozen=True)
+class Units:
+    """Of discovery. Times are in seconds, and for one device unless they say otherwise."""
+
+    step: Step
+    alone: float
+    in_team: float
+    dealing: float
+    letter_bytes: float
+    memory: float
+    task: np.ndarray
+    """For one Dask task, by party."""
+
+    @property
+    def byte(self) -> float:
+        """For a byte of a letter, both ends together."""
+        return (self.in_team - self.alone) / self.letter_bytes
+
+
+def measured() -> Units:
     with TemporaryDirectory() as folder, dask_cluster(Path(folder), 2) as cluster:
-        discover(cluster, few)  # The first step pays for imports.
-        small, task = discover(cluster, few)
+        discover(cluster, FEW)  # The first step pays for imports.
+        small, task = discover(cluster, FEW)
         idle = sum(worker.memory() for worker in cluster.workers)
-        large, _ = discover(cluster, devices)
-        memory = (sum(worker.memory() for worker in cluster.workers) - idle) / (devices - few)
-        print("One worker, without Dask:")
-        discover(cluster, devices, alone=True)
+        each = (discover(cluster, MANY)[0] - small) / (MANY - FEW)
+        memory = (sum(worker.memory() for worker in cluster.workers) - idle) / (MANY - FEW)
+        few, many = (discover(cluster, devices, alone=True)[0][0] for devices in (FEW, MANY))
     step = task.steps()[0]
-    each = {party: (large[party] - small[party]) / (devices - few) for party in large}
-    print("µs a device:", {party: round(1e6 * cost) for party, cost in each.items()})
-    print(f"{memory:,.0f} bytes a device in the attested workers")
-    pair, fleet = Division(step, devices, 2), Division(step, FLEET, TEAM)
-    # A letter is one Dask task, and so is each member's turn.
-    tasks = letters(pair)[0] + 2 * len(pair.turns)
-    print(f"{tasks} tasks, {letters(pair)[1] / devices:,.0f} bytes of letters a device")
-    print("ms a task:", {party: round(1e3 * cost / tasks, 1) for party, cost in small.items()})
-    count, size = letters(fleet)
-    print(
-        f"{FLEET:,} devices on {TEAM} workers: {len(fleet.turns):,} turns, "
-        f"{count + TEAM * len(fleet.turns):,} tasks, {size / 1e12:.1f} TB of letters"
+    tasks, size = traffic(Division(step, MANY, 2))
+    alone = (many - few) / (MANY - FEW)
+    return Units(step, alone, each[:2].sum(), each[3], size / MANY, memory, small / tasks)
+
+
+def descent_costs() -> tuple[float, float, int]:
+    """The seconds of a gradient and of an empty round, and the bytes of a letter."""
+    model, random = Model.load(base_model()), Stream()
+    stage, some = (
+        plan_training(1_000_000, 8, 1e-10, model.to_files()),
+        people("en_ubuntu_irc")[:300],
     )
-
-
-def seconds_of(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def training(base: Path, users: Path) -> None:
-    model, random = Model.load(base), Stream()
-    stage = plan_training(1_000_000, 8, 1e-10, model.to_files())
-    people = list(read_people([users]))[:300]
-    texts = [model.rows[sampled_text(model, own, stage.tokens, random)] for own in people]
-    plan, anchor = (
-        stage.descent.model_copy(update={"sampling": 1}),
-        Anchor.of(model, stage.retention),
-    )
+    texts = [model.rows[sampled_text(model, own, stage.tokens, random)] for own in some]
+    plan = stage.descent.model_copy(update={"sampling": 1})
+    anchor = Anchor.of(model, stage.retention)
 
     def cost(cohort: list[np.ndarray], rounds: int) -> float:
         trainee = Trainee.starting(model.network)
         steps = descend(
             trainee, anchor, cohort, plan, range(rounds), Noise(random), stage.defences.opposition
         )
-        return seconds_of(lambda: list(steps))
+        return cpu_seconds(lambda: list(steps))
 
     cost(texts[:8], 1)
     fixed = cost([], 5) / 5
-    gradient = (cost(texts, 1) - cost([], 1)) / len(texts)
-    print(
-        f"{model.network.flat.size:,} weights, {np.mean(list(map(len, texts))):.0f} ids a device: "
-        f"{1e3 * gradient:.1f} ms a gradient, {fixed:.2f} s a round on every worker, "
-        f"{stage.checkpoint_size / 2e6:.1f} MB a letter"
+    return (cost(texts, 1) - cost([], 1)) / len(texts), fixed, stage.checkpoint_size // 2
+
+
+def large_discovery(units: Units) -> None:
+    division = Division(units.step, FLEET, TEAM)
+    (tasks, size), shard = traffic(division), FLEET / TEAM
+    led = (TEAM - 1) * sum(turn.room for turn in division.turns if turn.route == "to leader")
+    parts = {
+        "The host deals out the uploads": FLEET * units.dealing,
+        "The members, side by side": shard * units.alone + size / TEAM * units.byte,
+        f"The leader takes in {led / 1e12:.1f} TB, at half a byte's cost": led * units.byte / 2,
+        "The scheduler": tasks * units.task[2],
+    }
+    memory = shard * units.memory * size / FLEET / units.letter_bytes
+    paragraph(
+        f"""**Discovery among {FLEET:,} devices**, on {TEAM} machines, has {tasks:,} Dask tasks and
+        {size / 1e12:.1f} TB of letters. If memory grows as the letters do, a machine needs
+        {memory / 1e9:.0f} GB, and the leader more. Before that, one host takes
+        {FLEET / RATE / 86_400:.1f} days to collect the uploads at {RATE:,} a second."""
     )
-    for cores in (1, 8, 32):
-        hours = ROUNDS * (math.ceil(COHORT / cores) * gradient + fixed) / 3_600
-        print(f"{ROUNDS:,} rounds of {COHORT:,} on {cores} cores, without letters: {hours:.1f} h")
+    parts["In all"] = sum(parts.values())
+    table(("Part", "Hours"), ((name, f"{took / 3_600:.1f}") for name, took in parts.items()))
+
+
+def large_training(units: Units, gradient: float, fixed: float, letter: int) -> None:
+    member = 2 * letter * units.byte + 4 * units.task.sum()
+    paragraph(
+        f"""**{ROUNDS:,} rounds of {COHORT:,} devices** take
+        {ROUNDS * COHORT * gradient / 3_600:.0f} core-hours of gradients, which are taken to divide
+        evenly. Each further machine adds two letters at the leader and four Dask tasks to a
+        round."""
+    )
+
+    def row(machines: int) -> tuple[object, ...]:
+        parts = math.ceil(COHORT / (CORES * machines)) * gradient, (machines - 1) * member
+        one = sum(parts) + fixed
+        return machines, *(f"{took:.2f}" for took in (*parts, one)), f"{ROUNDS * one / 3_600:.1f}"
+
+    times = "Gradients, s", "Letters and tasks, s", "A round, s", "All rounds, h"
+    table((f"Machines of {CORES} cores", *times), map(row, (1, 2, 4, 8)))
+
+
+def main() -> None:
+    section(
+        "Scaling",
+        f"""Processor time over loopback. Discovery runs on a real scheduler with two workers, for
+        {FEW:,} and {MANY:,} devices of {CAP} words. Training's descent is timed on the default
+        English model and 300 IRC people. **The two large cases are arithmetic on these unit
+        costs**, and leave out the network's delay and the cost of confidential hardware.""",
+    )
+    units, (gradient, fixed, letter) = measured(), descent_costs()
+    table(
+        ("Unit", "Cost"),
+        [
+            ("A device's words, on a lone worker", f"{1e6 * units.alone:.0f} µs"),
+            ("The same in a team of two, with Dask's workers", f"{1e6 * units.in_team:.0f} µs"),
+            ("Its letters in that team", f"{units.letter_bytes / 1e3:.1f} kB"),
+            ("So a byte of a letter, both ends together", f"{1e9 * units.byte:.0f} ns"),
+            ("Its memory in that team", f"{units.memory / 1e3:.1f} kB"),
+            ("Dealing out its upload", f"{1e6 * units.dealing:.0f} µs"),
+            ("A Dask task: one letter, or one member's turn", f"{1e3 * units.task.sum():.1f} ms"),
+            ("The scheduler's part of that", f"{1e3 * units.task[2]:.1f} ms"),
+            ("A device's gradient", f"{1e3 * gradient:.1f} ms"),
+            ("A round of training, on every member", f"{fixed:.2f} s"),
+            ("That round's letter, each way", f"{letter / 1e6:.1f} MB"),
+        ],
+    )
+    large_discovery(units)
+    large_training(units, gradient, fixed, letter)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    subjects = parser.add_subparsers(required=True)
-    (one := subjects.add_parser("discovery")).set_defaults(run=discovery)
-    one.add_argument("--devices", type=int, default=30_000)
-    (other := subjects.add_parser("training")).set_defaults(run=training)
-    other.add_argument("base", type=Path)
-    other.add_argument("users", type=Path)
-    arguments = vars(parser.parse_args())
-    arguments.pop("run")(**arguments)
+    main()

@@ -1,4 +1,4 @@
-"""Flower's side of benchmarks/secagg.py. It runs under Flower's own Python, and prints JSON.
+"""Flower's side of `secagg_speed`. It runs under Flower's own Python, and prints JSON.
 
 Only the functions of Flower's SecAgg+ are called: no server, no simulation engine, no network.
 """
@@ -11,7 +11,6 @@ from importlib import import_module
 
 os.environ["FLWR_TELEMETRY_ENABLED"] = "0"  # Read on import.
 
-import flwr
 import numpy as np
 from flwr.common import ndarrays_to_parameters
 from flwr.common.secure_aggregation.crypto.shamir import combine_shares, create_shares
@@ -79,4 +78,4 @@ def measure(length: int, degree: int, threshold: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"version": flwr.__version__, **measure(*map(int, sys.argv[1:]))}))
+    print(json.dumps(measure(*map(int, sys.argv[1:]))))

@@ -13,6 +13,8 @@ from timeit import repeat
 import psutil
 
 HUSHWORD = Path(sys.executable).with_name("hushword")
+LINEAR = 1.25
+"""A time counts as linear if ten times the work raises the cost of a unit by no more than this."""
 
 
 def seconds(work: Callable[[], object], best_of: int = 1) -> float:

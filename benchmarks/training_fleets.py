@@ -1,19 +1,22 @@
 """`run` without envelopes: the product's plans, workloads and noise, on text tokenised once."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from random import Random
 
 import numpy as np
 
-from benchmarks.discovery_fleets import people, vocab
+from benchmarks.discovery_fleets import people, released, vocab
 from hushword.api.plans import run_plan
 from hushword.crypto.stream import Stream
 from hushword.lab.evaluation import Accuracy, accuracy
 from hushword.lm.lexicon import START_WORD, Ids, Lexicon
 from hushword.lm.model import Model
+from hushword.lm.ngrams import ID_BITS, ORDERS, Ngrams, ngrams_of
+from hushword.lm.storage import Mix
 from hushword.privacy.noise import Noise
 from hushword.progress import silent
 from hushword.protocol.bundle import under
@@ -22,7 +25,10 @@ from hushword.protocol.training import TrainingStage
 from hushword.workloads.training import TrainingAggregate, starting_model
 from hushword.workloads.words import WordsAggregate, WordsDevice
 
-DELTA = 1e-6
+DELTA, COHORT, DISCOUNT = 1e-6, 96, 0.85
+TRIGRAM, OF_TRIGRAM = "Trigram, not private", 0.85
+THINNING = f"""Each is one run without envelopes, on cohorts thinned to {COHORT} devices with their
+noise in proportion. That saves time, is not private, and adds sampling error."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +73,7 @@ def discovered(
         if known not in person.sent:
             person.sent[known] = device.contribution(person.messages, random)
     sent = (person.sent[known] for person in persons)
-    found = WordsAggregate(*given).step(0, sent, b"", Noise(random), silent)
-    return training, {**plan.inputs, **found.outputs}
+    return training, {**plan.inputs, **released(WordsAggregate(*given), sent)}
 
 
 def trained(persons: Sequence[Person], stage: TrainingStage, files: Files) -> Model:
@@ -92,3 +97,26 @@ def thinned(stage: TrainingStage, devices: int, most: float) -> TrainingStage:
     factor = max(descent.sampling * devices / most, 1)
     smaller = {"sampling": descent.sampling / factor, "multiplier": descent.multiplier / factor}
     return stage.model_copy(update={"descent": descent.model_copy(update=smaller)})
+
+
+def thinned_run(persons: Sequence[Person], base: Model, epsilon: float) -> Model:
+    stage, files = discovered(persons, base, epsilon, {})
+    return trained(persons, thinned(stage, len(persons), COHORT), files)
+
+
+def trigram(base: Model, persons: Sequence[Person]) -> Model:
+    """Interpolated Kneser-Ney on all of the text and all of its words, without privacy."""
+    typed = Counter(token for person in persons for token in person.tokens)
+    model = base.with_words(dict.fromkeys(typed, 1e-9))
+    text = np.concatenate([person.text(model.lexicon) for person in persons])
+    keys, counts = np.unique(ngrams_of(text, 3, model.lexicon.unknown), return_counts=True)
+    tables = []
+    for order in reversed(ORDERS):
+        context = np.unique(keys >> ID_BITS, return_inverse=True)[1]
+        shares = (counts - DISCOUNT) / np.bincount(context, counts)[context]
+        tables.insert(0, Ngrams.pruned(order, False, keys, shares))
+        keys, counts = np.unique(keys % (1 << ID_BITS * (order - 1)), return_counts=True)
+    unigram = np.zeros_like(model.unigram)
+    unigram[keys] = counts / counts.sum()
+    mix = Mix(network=0, public=1, private=0)
+    return replace(model, unigram=unigram, tables=tuple(tables), mix=mix)

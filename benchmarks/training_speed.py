@@ -1,17 +1,8 @@
-"""Devices trained a second, beside Apple's pfl with PyTorch; and memory over 1,000 rounds.
-
-    python -m benchmarks.training_speed speed PYTHON [small] [gboard]
-    python -m benchmarks.training_speed memory
-
-PYTHON is the interpreter of an environment with `torch` and `pfl`. Both sides get the same weights
-and sentences, and one single-threaded process a core. A round is local SGD on each device,
-clipping, the sum, Gaussian noise and the server's step.
-"""
+"""Devices trained a second, beside Apple's pfl with PyTorch."""
 
 import json
 import math
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -22,6 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.inputs import peer, peer_version
+from benchmarks.markdown import reaching, section, table
 from hushword.crypto.stream import Stream
 from hushword.lm.backprop import backpropagate
 from hushword.lm.batch import CORES, Batch, groups
@@ -31,11 +24,9 @@ from hushword.privacy.bounds import UNIT
 from hushword.privacy.grid_sum import GridSum
 from hushword.privacy.noise import Noise
 
-CASES = {
-    "small": (Shape(words=4_000, width=64, units=128), 8, 200),
-    "gboard": (SHAPES["gboard"], 32, 50),
-}
-"""The shape, the sentences a device, and the devices in each process's round."""
+CASES = (Shape(words=4_000, width=64, units=128), 8, 200, 3), (SHAPES["gboard"], 32, 50, 2)
+"""The shape, the sentences a device, the devices in a process's round, and the aim over pfl."""
+OF_SGEMM = 0.7
 REPEATS = 2
 RATE = 1e-3
 
@@ -109,58 +100,53 @@ def timed(command: Sequence[object]) -> tuple[float, float]:
     return openings[0], max(rates)
 
 
-def speed(python: str, *names: str) -> None:
+def rows(shape: Shape, count: int, cohort: int, aim: float) -> Iterator[tuple[object, ...]]:
     ours = [sys.executable, "-m", __spec__.name]
-    peer = [python, Path(__file__).with_name("training_speed_pfl.py")]
+    theirs = [peer("pfl"), "-P", Path(__file__).with_name("training_speed_pfl.py")]
     random = np.random.default_rng(0)
-    for name in names or CASES:
-        shape, count, cohort = CASES[name]
-        network = Network.initial(shape, np.full(shape.words, 1 / shape.words), 0, random)
-        sentences = random.integers(1, shape.words, (cohort, count, 21), np.int32)
-        sentences[np.arange(21) > random.integers(4, 21, (cohort, count, 1))] = -1
-        sentences[:, :, 0] = 0
-        operations = 6 * network.flat.size * np.count_nonzero(sentences > 0)
-        with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-            matrices = {part: getattr(network, part) for part in ("words", "gates", "projection")}
-            np.savez(file.name, sentences=sentences, **matrices)
-            for batch in (count, count // 2):
-                limit = 1e9 * timed([*ours, "sgemm"])[1]
-                loss, rate = timed([*ours, "serve", file.name, batch, cohort])
-                peers_loss, peers_rate = timed([*peer, file.name, batch, cohort])
-                if not math.isclose(loss, peers_loss, rel_tol=1e-4):
-                    raise SystemExit(f"the two models differ: losses {loss} and {peers_loss}")
-                print(
-                    f"{name}, {count // batch} local step(s): {rate * cohort:.1f} devices/s, "
-                    f"pfl {peers_rate * cohort:.1f}, {rate / peers_rate:.2f} times; "
-                    f"{rate * operations / limit:.0%} of sgemm's {limit / 1e9:.0f} GFLOP/s",
-                    flush=True,
-                )
+    network = Network.initial(shape, np.full(shape.words, 1 / shape.words), 0, random)
+    sentences = random.integers(1, shape.words, (cohort, count, 21), np.int32)
+    sentences[np.arange(21) > random.integers(4, 21, (cohort, count, 1))] = -1
+    sentences[:, :, 0] = 0
+    operations = 6 * network.flat.size * np.count_nonzero(sentences > 0)
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        matrices = {part: getattr(network, part) for part in ("words", "gates", "projection")}
+        np.savez(file.name, sentences=sentences, **matrices)
+        for batch in (count, count // 2):
+            limit = 1e9 * timed([*ours, "sgemm"])[1]
+            loss, rate = timed([*ours, "serve", file.name, batch, cohort])
+            peers_loss, peers_rate = timed([*theirs, file.name, batch, cohort])
+            if not math.isclose(loss, peers_loss, rel_tol=1e-4):
+                raise SystemExit(f"the two models differ: losses {loss} and {peers_loss}")
+            yield (
+                f"{shape.words:,}, {shape.width}, {shape.units}",
+                count,
+                count // batch,
+                f"{rate * cohort:.1f}",
+                f"{peers_rate * cohort:.1f}",
+                reaching(rate / peers_rate, aim, "{:.2f}"),
+                f"{limit / 1e9:.0f}",
+                reaching(rate * operations / limit, OF_SGEMM, "{:.0%}"),
+            )
 
 
-def peaks(rounds: int) -> Iterator[tuple[int, float]]:
-    """Peak megabytes as both halves of the descent go through their rounds, on a tiny model."""
-    from hushword.progress import silent
-    from hushword.protocol.device_plans import plan_on_devices
-    from hushword.workloads.device_training import FederatedAggregate, FederatedDevice
-    from tests.tiny_model import ENGLISH, FLEET, base, inputs
-
-    stage = plan_on_devices("device", 400, 8, 1e-6, base().to_files())[1]
-    stage = stage.model_copy(update={"rounds": rounds, "cohort": 4, "gap": 100, "most": 10})
-    files, checkpoint, random = inputs(), b"", Stream()
-    for step in range(rounds):
-        device = FederatedDevice(stage, ENGLISH, files)
-        sent = [device.contribution(own, random) for own in FLEET.people[step % 100 :: 100]]
-        aggregate = FederatedAggregate(stage, ENGLISH, files)
-        outcome = aggregate.step(step, sent, checkpoint, Noise(random), silent)
-        files, checkpoint = files | outcome.outputs, outcome.checkpoint
-        yield step + 1, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def memory() -> None:
-    for done, megabytes in peaks(1_000):
-        if done in (10, 100, 1_000):
-            print(f"after {done:,} rounds: {megabytes:.1f} MB at most")
+def main() -> None:
+    section(
+        "Training speed",
+        f"""Beside pfl {peer_version("pfl")} with PyTorch. Both sides have the same weights, the
+        same sentences of 4 to 20 words, and one process a core. A round is plain local SGD,
+        clipping, the sum, noise and the server's step, with no whitening and no envelopes. With one
+        step, Hushword batches across devices. The last column counts 6 operations for each weight
+        and word, against large matrix products in the same run.""",
+    )
+    setting = "Words, width, units", "Sentences", "Local steps"
+    table(
+        (*setting, "Devices a second", "pfl", "Ratio", "sgemm, GFLOP/s", "Share of it"),
+        (row for case in CASES for row in rows(*case)),
+    )
 
 
 if __name__ == "__main__":
-    {"speed": speed, "memory": memory, "serve": serve, "sgemm": sgemm}[sys.argv[1]](*sys.argv[2:])
+    # With arguments, this is one of the processes that `timed` starts.
+    part, *arguments = sys.argv[1:] or ["main"]
+    {"main": main, "serve": serve, "sgemm": sgemm}[part](*arguments)
