@@ -69,23 +69,27 @@ def test_a_faulty_sampler_pauses_every_task_until_the_operator_lifts_it(serve, d
 
     served.stop()
     served.start()
-    assert (served.state(faulty), served.state(other)) == ("failed", "paused")
+    assert (served.state(faulty), served.state(other)) == ("paused", "paused")
     assert not served.listed(other).collecting
     assert served.get(f"{path_of(round)}/announcement").status == 503
     assert served.send(round, sealed_before).status == 201
     with pytest.raises(Refused, match="paused"):
         served.open()
-    with pytest.raises(Refused, match=f"task resume {faulty}"):
+    with pytest.raises(Refused, match=f"task resume {faulty[:16]}"):
         close_task(served.server, other)
     assert served.post(f"{ADMIN}/tasks/{faulty}/resume").status == 401
     assert hushword("task", "resume", other, *served.flags).status == 1
     served.host.find(other)._advance()
     seen = metrics(served)
-    assert seen["paused",] == seen["health_alerts", "noise"] == seen["tasks", "paused"] == 1
+    assert seen["paused",] == seen["health_alerts", "noise"] == 1
+    assert (seen["tasks", "paused"], seen["tasks", "failed"]) == (2, 0)
     assert seen["task_progress", other[:16]] == 0
     assert seen["refusals_total", "unavailable"] == seen["refusals_total", "unauthorised"] == 1
 
-    assert hushword("task", "resume", faulty, *served.flags).status == 0
+    again = hushword("task", "resume", faulty[:16], *served.flags).stdout.strip()
+    assert (served.state(faulty), served.state(again)) == ("failed", "open")
+    assert hushword("task", "resume", faulty, *served.flags).stdout == ""
+    assert len(served.server.statuses()) == 3
     assert close_task(served.server, other).state == "done"
     served.stop()
     served.start()
@@ -100,9 +104,30 @@ def test_a_weekly_task_waits_for_the_lifting(served):
     served.ahead = WEEK + 60
     with pytest.raises(Refused, match="paused"):
         served.host.recur()
-    served.server.resume(key)
+    assert served.server.resume(key).recurs > served.now()
     served.host.recur()
     assert [one.state for one in served.server.statuses()] == ["failed", "open"]
+
+
+def test_a_resumed_task_is_paid_for_anew_and_takes_no_old_upload(served):
+    device, old = served.device(), served.round(key := served.open())
+    upload = device.upload(old, ["rizz"], served.now(), Stream())
+    withhold(served, key)
+    again = served.server.resume(key)
+    new = served.round(again.id, device.state.seen)
+    assert (again.recurs, new.task.stages) == (None, old.task.stages)
+    device.upload(new, ["rizz"], served.now(), Stream())
+    assert [charge.key for charge in device.state.charges] == [key, again.id]
+    assert served.send(old, upload).status == 410
+
+
+def test_a_cancelled_task_is_not_begun_again(served):
+    withhold(served, key := served.open())
+    assert served.server.cancel(key, only_recurrence=False).state == "cancelled"
+    with pytest.raises(Refused, match="paused"):
+        served.open()
+    assert served.server.resume(key).id == key
+    assert served.state(served.open()) == "open"
 
 
 def test_a_worker_of_another_image_is_named(served):
@@ -141,14 +166,15 @@ def test_real_firmware_under_the_floor_is_shown_and_not_allowed(sample):  # noqa
     genuine = sample("snp", "turin")
     claims, evidence = genuine.verify(), Evidence.of("snp", *genuine.parts)
 
-    def judged(floor):
-        policy = {"snp": [{"product": "turin", "microcode": floor}]}
+    def judged(floor, product="turin"):
+        policy = {"snp": [{"product": product, "microcode": floor}]}
         anchors = Anchors(
             roots=[claims.root], measurements=[claims.measurement], log_keys=[], policy=policy
         )
         return Enclave.of("worker", evidence, [anchors], genuine.at)
 
     assert judged(71).fault is None
+    assert "no floor for the firmware of AMD's turin" in judged(71, "milan").fault
     assert "too old" in judged(72).fault
     assert "'microcode': 71" in judged(72).firmware
 
@@ -208,7 +234,7 @@ def test_the_page_fits_a_desk_and_a_phone_and_shows_no_word(served, hushword, tm
         page.on("request", lambda request: asked.append(request.url))
         page.goto(url := f"{served.url}/health")
         expect(page.locator("#verdict")).to_have_text("Paused")
-        expect(page.get_by_role("alert").first).to_contain_text(f"task resume {faulty}")
+        expect(page.get_by_role("alert").first).to_contain_text(f"task resume {faulty[:16]}")
         expect(page.locator("#tasks")).to_contain_text("New words: 1")
         expect(page.locator("#regions")).to_contain_text("GB (off)")
         expect(page.locator("#refusals td").first).to_be_visible()

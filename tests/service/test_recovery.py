@@ -65,9 +65,9 @@ def test_a_host_killed_at_each_write_resumes_and_releases_each_step_once(databas
     for name in ("open", "close", "grant", "commit", "release"):
         mortal(world.keyholder, name)
     uploads = []
-    with closing(tables):
+    with closing(tables), Folder(tmp_path) as folder:
         while True:
-            log = DurableLog(tables, "test-log", world.log_signer, (), None)
+            log = DurableLog(tables, folder, "test-log", world.log_signer, (), None)
             with tables.reading() as connection:
                 key = connection.scalar(sa.select(tasks.c.key))
             terms = Terms(NOW + 1, None, 100)
@@ -95,11 +95,11 @@ def test_a_host_killed_at_each_write_resumes_and_releases_each_step_once(databas
                 break
             except Killed:
                 continue
-        outputs = prefixed(hosting.outputs, outputs_folder(key))
+        bundle = Bundle(*log.snapshot(), prefixed(hosting.outputs, outputs_folder(key)))
     assert len(moments) >= 40
     assert [receipt.uploads.count for receipt in hosting.chain.receipts] == [5, 5, 5]
     assert worked == sorted(worked) and set(worked) == {0, 1, 2}
-    assert Audit(Bundle(*log.snapshot(), outputs).to_files(), world.trust, {}).run().ok
+    assert Audit(bundle.to_files(), world.trust, {}).run().ok
 
 
 def test_kill_9_of_real_processes(tmp_path):
@@ -180,6 +180,26 @@ def test_a_backup_taken_while_serving_restores(served, tmp_path):
     served.start()
     close_task(served.server, key)
     assert fetch_task(served.server, key, tmp_path / "out").words == 1
+
+
+def test_a_backup_that_would_fork_the_log_is_refused(served, tmp_path):
+    key = served.open()
+    with closing(sqlite3.connect(served.data / "host.db")) as live:
+        live.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
+    close_task(served.server, key)
+    seen = served.get("/log/checkpoint").data
+    served.stop()
+    for path in served.data.glob("host.db*"):
+        path.unlink()
+    (tmp_path / "backup.db").replace(served.data / "host.db")
+    with pytest.raises(InputError, match="has 1 entries, and was seen with 2"):
+        served.start()
+    (served.data / "checkpoint").write_bytes(seen.replace(b"\n", b"\r\n"))
+    with pytest.raises(InputError, match="would fork that log"):
+        served.start()
+    (served.data / "checkpoint").write_bytes(b"\xff")
+    with pytest.raises(InputError, match="not a signed checkpoint"):
+        served.start()
 
 
 def test_one_log_has_one_host_and_one_key(serve, database, tmp_path):

@@ -6,9 +6,11 @@ import pytest
 
 from hushword.api.opening import Campaign, open_training
 from hushword.api.operating import close_task, fetch_task
+from hushword.api.plans import Discovery
 from hushword.errors import Refused
 from hushword.formats.output import write_files
 from hushword.formats.review import Review
+from hushword.protocol.trie import LAYERS
 from hushword.protocol.wire import SealedFile
 from hushword.service.messages import WEEK
 from hushword.service.schema import ciphertexts, leaves
@@ -129,6 +131,18 @@ def test_a_series_that_cannot_go_on_holds_up_no_other(served, monkeypatch):
     with pytest.raises(Refused, match=stuck[:16]):
         served.host.recur()
     assert [status.state for status in served.server.statuses()] == ["done", "done", "open"]
+
+
+def test_cohorts_are_planned_for_the_devices_that_the_host_last_counted(served):
+    def cohort():
+        key = served.open(Discovery(via="local", epsilon=4), users=None)
+        return served.host.store(key).task.stages[0].rotation.cohort
+
+    assert cohort() == 200 // LAYERS
+    served.send_all(key := served.open(), ["rizz"], 3 * LAYERS)
+    assert close_task(served.server, key[:8]).id == key
+    close_task(served.server, served.open())  # Nobody joined, so it counts no fleet.
+    assert cohort() == 3
 
 
 def test_training_does_not_recur_from_a_stale_base(served, tmp_path):
@@ -274,7 +288,8 @@ def test_an_operators_slips_get_one_clear_message(served, hushword, tmp_path):
     )
     opening = "open", "discover", "--vocab", served.vocab
     for arguments, status, cause in [
-        (("status", key[:8], *served.flags), 2, "64 hex digits"),
+        (("status", key[:7], *served.flags), 2, "8 to 64 hex digits"),
+        (("status", "0" * 16, *served.flags), 2, "no tasks of the host begin"),
         (("status", "0" * 64, *served.flags), 2, "no such task"),
         (("status", key, "--server", served.url, "--token-file", wrong), 1, "needs the token"),
         (("status", key, "--server", served.url, "--token-file", served.vocab), 2, "no token"),

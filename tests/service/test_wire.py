@@ -25,6 +25,7 @@ from hushword.service import intake, limits
 from hushword.service.client import Server
 from hushword.service.frames import framed, unframed
 from hushword.service.limits import RateLimit
+from hushword.service.messages import ADMIN
 from hushword.tlog.checkpoint import Checkpoint
 from hushword.tlog.merkle import leaf_hash
 from hushword.tlog.note import NoteKey
@@ -97,6 +98,21 @@ def test_only_the_routes_of_devices_and_monitors_answer_without_the_token(served
                 assert "security" not in described and "/admin/" not in path
                 unguarded |= {*described["tags"]}
     assert unguarded == {"devices", "models", "monitoring"}
+
+
+@pytest.mark.parametrize("path", ["/metrics", "/health"])
+def test_another_machine_watches_only_with_the_watch_token(served, path):
+    def ask(**headers):
+        return served.get(path, headers={"X-Forwarded-For": "192.0.2.1", **headers})
+
+    token = (served.data / "watch-token").read_text().strip()
+    assert served.get(path).status == 200
+    assert (ask().status, ask().headers["WWW-Authenticate"][:5]) == (401, "Basic")
+    for wrong in ("Bearer guess", f"Basic {token}", "Basic é", "Basic"):
+        assert ask(Authorization=wrong).status == 401
+    assert ask(Authorization=f"Bearer {token}").status == 200
+    assert ask(**urllib3.make_headers(basic_auth=f"anyone:{token}")).status == 200
+    assert served.get(f"{ADMIN}/tasks", headers={"Authorization": f"Bearer {token}"}).status == 401
 
 
 def test_a_device_with_a_wrong_clock_gets_a_typed_error_and_the_hosts_time(served):

@@ -6,12 +6,12 @@ from pathlib import Path
 from hushword.audit.checks import Audit
 from hushword.audit.verdict import Verdict
 from hushword.errors import InputError, Refused
+from hushword.formats.checkpoints import read_checkpoint
 from hushword.formats.folders import MAX_FOLDER_BYTES, read_folder
 from hushword.formats.output import write_new
 from hushword.formats.review import WITHHELD
 from hushword.protocol.bundle import prefixed
 from hushword.report.pages import render
-from hushword.tlog.checkpoint import Checkpoint
 from hushword.tlog.witness import LONGEST_MESSAGE
 from hushword.trust.file import Trust
 
@@ -44,7 +44,10 @@ def audit(
         if written and Path(written).resolve().is_relative_to(bundle.resolve()):
             raise InputError(f"{written} lies inside the bundle, which an audit does not change")
     earlier = [*seen, remember] if remember and Path(remember).exists() else seen
-    notes = [_read_checkpoint(Path(path)) for path in earlier]
+    notes = [
+        read_checkpoint(_read(Path(path), "the checkpoint", LONGEST_MESSAGE), path)
+        for path in earlier
+    ]
     checklist = Audit(
         _BundleFolder(bundle), accepted, _copies_beside(bundle), notes, allow_unopened
     )
@@ -102,17 +105,6 @@ def _copies_beside(bundle: Path) -> dict[str, bytes]:
     if listed.is_file() and copies.get(carried) == _read(listed, "the list", MAX_FOLDER_BYTES):
         del copies[carried]
     return copies
-
-
-def _read_checkpoint(path: Path) -> str:
-    """As it was signed, whatever an editor or a mail program did to its line ends."""
-    try:
-        text = _read(path, "the checkpoint", LONGEST_MESSAGE).decode("utf-8-sig")
-        note = "".join(f"{line.rstrip()}\n" for line in text.strip().splitlines())
-        Checkpoint.unverified(note)
-    except (UnicodeDecodeError, Refused):
-        raise InputError(f"{path} is not a signed checkpoint in UTF-8") from None
-    return note
 
 
 def _read(path: Path, what: str, limit: int) -> bytes:

@@ -44,7 +44,7 @@ from hushword.protocol.delivery import (
 from hushword.protocol.entries import Receipt
 from hushword.protocol.stage import Files
 from hushword.record import Record, digest
-from hushword.service.model_client import ModelServer
+from hushword.service.client import Server
 
 CATALOGUE_DAYS = 180
 
@@ -78,7 +78,7 @@ def releases(publisher: Path | str) -> tuple[Release, ...]:
 
 
 def release_model(
-    server: ModelServer,
+    server: Server,
     publisher: Path | str,
     run: Path | str,
     *,
@@ -110,14 +110,14 @@ def release_model(
         return release
 
 
-def roll_out(server: ModelServer, publisher: Path | str, version: int, percent: int) -> Release:
+def roll_out(server: Server, publisher: Path | str, version: int, percent: int) -> Release:
     """Offer a version to so many of the devices. A lower share halts it, and takes it from none."""
     if not 0 <= percent <= 100:
         raise InputError(f"the share must be from 0 to 100 percent, not {percent}")
     return _amend(server, publisher, version, percent, recalled=False)
 
 
-def recall_model(server: ModelServer, publisher: Path | str, version: int) -> Release:
+def recall_model(server: Server, publisher: Path | str, version: int) -> Release:
     """For good. Devices that have it go back to their last good model."""
     return _amend(server, publisher, version, 0, recalled=True)
 
@@ -170,7 +170,7 @@ def _released(run: Path) -> tuple[dict[str, bytes], Receipt]:
 
 
 def _amend(
-    server: ModelServer, publisher: Path | str, version: int, percent: int, recalled: bool
+    server: Server, publisher: Path | str, version: int, percent: int, recalled: bool
 ) -> Release:
     with _opened(publisher) as (folder, own):
         if not (release := own.catalogue.find(version)):
@@ -182,7 +182,7 @@ def _amend(
         return new
 
 
-def _publish(server: ModelServer, folder: Folder, own: _Publisher, all: Iterable[Release]) -> None:
+def _publish(server: Server, folder: Folder, own: _Publisher, all: Iterable[Release]) -> None:
     """Saved first, so that no serial is ever signed twice. After a failure, ask again."""
     expires = int(time.time()) + CATALOGUE_DAYS * 86_400
     catalogue = Catalogue(serial=own.catalogue.serial + 1, expires=expires, releases=tuple(all))

@@ -100,7 +100,7 @@ def invite(
 ) -> None:
     """Write a task's present round to a file, for devices that have no network."""
     link = Link(server, ca)
-    listed = next((task for task in link.listing().tasks if task.key == key), None)
+    listed = next((task for task in link.listing().tasks if task.key.startswith(key)), None)
     if listed is None:
         raise InputError(f"the host has no open task {key}")
     first = Announcement.decode(link.announcement(listed, ()))

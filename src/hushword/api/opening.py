@@ -27,20 +27,24 @@ from hushword.text.languages import language_tag
 VOCAB, VOCAB_NAME, DENY, AFTER, BASE = "vocab/", "vocab-name", "deny.txt", "after/", "base-weights"
 """What a task carries for `fetch_task`."""
 
-USERS, DAYS = 10_000, 6.0
-
+_USERS, _TRIAL_USERS = 10_000, 200
+"""For a host that has counted no devices. Outside the enclave, cohorts must fill: too high a guess
+leaves rounds empty and wastes every device's budget, and too low a one only leaves devices out."""
 _DAY = 86_400
 _MOST_DAYS = 80
 _LEAST_ROOM = 1_000_000
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Campaign:
     """What a task on a host needs beyond the options of a run on a file."""
 
-    users: int = USERS
-    """How many devices are expected. The noise does not rest on it; cohorts and rounds do."""
-    days: float = DAYS
+    users: int | None = None
+    """How many devices are expected: by default, as many as the host last counted. The guarantee
+    does not rest on it; cohorts and rounds do."""
+    days: float = 6
     """For so long it takes uploads. Its key lasts a day more."""
     weekly: bool = False
     """For discovery only."""
@@ -48,7 +52,7 @@ class Campaign:
     """The trust file of the devices, whose anchors the task takes. By default, the host's own."""
 
     def __post_init__(self) -> None:
-        if not 1 <= self.users <= 5 * 10**8:
+        if self.users is not None and not 1 <= self.users <= 5 * 10**8:
             raise InputError("--users must be from 1 to 500,000,000")
         most = 6.9 if self.weekly else _MOST_DAYS
         if not 0 < self.days <= most:
@@ -77,8 +81,9 @@ def open_discovery(
     }
     if denied := read_deny(as_paths(deny)):
         attachments[DENY] = listing(denied)
-    plan = options.plan(campaign.users, words, history)
-    return _open(server, plan, campaign, history, attachments)
+    users = campaign.users or _expected_users(server, words.tokeniser.language, options.via)
+    plan = options.plan(users, words, history)
+    return _open(server, plan, replace(campaign, users=users), history, attachments)
 
 
 def open_training(
@@ -98,11 +103,12 @@ def open_training(
     language = Model.from_files(read_folder(Path(base))).language if base and after else None
     history = _history(after, language, "--base")
     model, new_words, withheld = history.training_start(base, words)
-    plan = training_plan(campaign.users, epsilon, delta, model, new_words, via)
+    users = campaign.users or _expected_users(server, model.language, via)
+    plan = training_plan(users, epsilon, delta, model, new_words, via)
     attachments = {BASE: weights_digest(under(plan.inputs, "base/"))}
     if withheld:
         attachments[WITHHELD] = listing(withheld)
-    return _open(server, plan, campaign, history, attachments)
+    return _open(server, plan, replace(campaign, users=users), history, attachments)
 
 
 def open_regions(
@@ -117,7 +123,23 @@ def open_regions(
     """Count the devices of a language by region, for the health page. `expected` are shares."""
     check_budget(epsilon, delta)
     plan = Plan((plan_regions(expected, epsilon, delta),), {}, language_tag(language), delta)
-    return _open(server, plan, campaign, History.read(None), {})
+    users = campaign.users or _last_count(server, plan.language)
+    return _open(server, plan, replace(campaign, users=users), History(), {})
+
+
+def _last_count(server: Server, language: str) -> int | None:
+    """A device joins a task of one round once, so its uploads are a count of devices."""
+    done = (one for one in reversed(server.statuses()) if one.state == "done" and one.uploads)
+    return next((one.uploads for one in done if (one.rounds, one.language) == (1, language)), None)
+
+
+def _expected_users(server: Server, language: str, via: str) -> int:
+    if users := _last_count(server, language):
+        logger.warning("Planned for %s devices, as many as the host last counted.", f"{users:,}")
+        return users
+    users = _USERS if via == "enclave" else _TRIAL_USERS
+    logger.warning("Planned for %s devices: --users gives your own number.", f"{users:,}")
+    return users
 
 
 def _history(after: Path | str | None, language: str | None, option: str) -> History:
@@ -142,7 +164,7 @@ def _open(
     if any(
         {*chain.task.anchors.log_keys}.isdisjoint(task.anchors.log_keys) for chain in history.chains
     ):
-        logging.getLogger(__name__).warning(
+        logger.warning(
             "%s is not from this host's log, so the ε of this task's audit leaves it out.",
             history.folder,
         )
@@ -152,7 +174,7 @@ def _open(
         inputs={name: data.hex() for name, data in plan.inputs.items()},
         attachments={name: data.hex() for name, data in attachments.items()},
         closes=closes,
-        most_uploads=max(4 * campaign.users, _LEAST_ROOM),
+        most_uploads=max(4 * (campaign.users or 0), _LEAST_ROOM),
         weekly=campaign.weekly,
     )
     return server.open(opening)

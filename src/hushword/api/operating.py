@@ -34,6 +34,7 @@ from hushword.service.messages import (
     BUNDLE,
     FOUND,
     LARGEST_REQUEST,
+    LOST,
     MOST_IMPORTED,
     AttachmentName,
     Status,
@@ -63,7 +64,7 @@ def close_task(
     Rounds that have not begun are released empty. The host goes on even if this call does not.
     """
     status = server.status(key)
-    through = status.round if one_round else status.rounds - 1
+    key, through = status.id, status.round if one_round else status.rounds - 1
     status, pause, reason = server.close(key, through), _FIRST_POLL, None
     heard = time.monotonic()
     while status.state in ("open", "releasing", "stalled") and status.round <= through:
@@ -114,9 +115,11 @@ def fetch_task(
         accepted, scratch = read_trust(Path(trust)) if trust else None, Path(temporary)
         earlier = History.read(after).folder
         status = server.status(key)
+        key = status.id
         _check_not_lost(status)
         if status.state != "done":
-            raise Refused(f"the task is {status.state}: `hushword task close` releases it")
+            advice = status.reason or "`hushword task close` releases it"
+            raise Refused(f"the task is {status.state}: {advice}")
         results = server.results(key)
         bundle, attached = under(results, BUNDLE), under(results, ATTACHED)
         accepted = accepted or _own_trust(Bundle.from_files(bundle).entries)
@@ -147,7 +150,7 @@ def fetch_task(
 
 
 def _check_not_lost(status: Status) -> None:
-    if status.state in ("failed", "expired", "cancelled"):
+    if status.state in LOST:
         raise Refused(f"the task's state is {status.state}: {status.reason}")
 
 
@@ -169,10 +172,12 @@ def _own_trust(entries: Sequence[bytes]) -> Trust:
     if not (tasks := [entry.task for entry in decoded if isinstance(entry, Offer)]):
         raise Refused("the host's log holds no task")
     trust, newest = trust_for(tasks), tasks[-1].anchors
-    conceded = {
+    conceded: dict[str, object] = {
         name: sorted({item for task in tasks for item in getattr(task.anchors.policy, name)})
         for name in ("sgx_mitigated", "tpm_roots", "psa_roots")
     }
+    products = {floor.product for task in tasks for floor in task.anchors.policy.snp}
+    conceded["snp"] = [{"product": product} for product in sorted(products)]
     more = {"witnesses": newest.witnesses, "quorum": newest.quorum}
     anchors = Anchors.model_validate(
         trust.anchors.model_dump() | more | {"policy": Policy.model_validate(conceded)}

@@ -9,8 +9,7 @@ from pathlib import Path
 from hushword.api.enclaves import Ready, unix_time
 from hushword.errors import InputError, needing_extra
 from hushword.host.peers import WorkerPeer
-from hushword.service.client import is_loopback
-from hushword.service.listening import listen, url_of
+from hushword.service.listening import is_loopback, listen, url_of
 from hushword.service.remote import RemoteKeyholder, RemoteWorker
 
 

@@ -1,7 +1,6 @@
 """Run a witness for logs."""
 
 import os
-import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,8 +12,9 @@ from pydantic import Field
 from hushword.crypto.sign import Signer
 from hushword.crypto.stream import Stream
 from hushword.device.storage import Folder
-from hushword.errors import InputError, Refused
+from hushword.errors import InputError, Refused, needing_extra
 from hushword.record import Record
+from hushword.service.listening import listen, url_of
 from hushword.tlog.note import NoteKey
 from hushword.tlog.witness import Witness
 
@@ -46,25 +46,13 @@ def run_witness(
     ready: Callable[[str], None] = lambda address: None,
 ) -> None:
     """Cosign for the logs with these keys until stopped. `ready` gets the witness as KEY@URL."""
-    try:
+    with needing_extra("service"):
         from hushword.service.witness import serve
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"a witness needs an extra ({error.name} is missing): in Hushword's folder, "
-            '`pip install ".[service]"`'
-        ) from None
     if not logs:
         raise InputError("name a log to follow with --log KEY, from its trust file's log_keys")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    with open_witness(Path(data), name, logs) as witness:
-        try:
-            listener = socket.create_server((host, port), family=family)
-        except OSError as error:
-            raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
-        with listener:
-            place = f"[{host}]" if family == socket.AF_INET6 else host
-            ready(f"{witness.key}@http://{place}:{listener.getsockname()[1]}")
-            serve(witness, listener)
+    with open_witness(Path(data), name, logs) as witness, listen(host, port) as listener:
+        ready(f"{witness.key}@{url_of(listener)}")
+        serve(witness, listener)
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from hushword.audit.verdict import Check, Verdict
 from hushword.errors import Refused
 from hushword.privacy import accounting
 from hushword.privacy.events import Event, unamplified
-from hushword.privacy.ledger import composed_epsilon
 from hushword.protocol.bundle import Bundle, outputs_folder
 from hushword.protocol.entries import Chain, Entry, Offer, SignedReceipt, leaf_of
 from hushword.protocol.probe import check_probes, probe_name
@@ -261,7 +260,7 @@ class _Spending:
 
     def epsilon(self, delta: float) -> float:
         """`delta` is the sum of the tasks' own."""
-        return min(math.fsum(self._epsilons), composed_epsilon(self.events, delta))
+        return min(math.fsum(self._epsilons), accounting.loose_epsilon(self.events, delta))
 
 
 def _weakest(roots: Iterable[Assurance]) -> Assurance:

@@ -4,8 +4,7 @@ from typing import Annotated, Any, cast
 from typer import Argument, Exit, Option, Typer
 
 from hushword.cli import _common as common
-from hushword.cli._device import State, Trust
-from hushword.cli.task import Ca, Id, Url
+from hushword.cli._client import Ca, Id, State, Trust, Url
 
 app = Typer(help="One device: consent, budget, send or seal to a file, install a model.")
 

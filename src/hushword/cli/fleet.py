@@ -3,8 +3,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from hushword.cli import _common as common
-from hushword.cli._device import State, Trust
-from hushword.cli.task import Ca, Url
+from hushword.cli._client import Ca, State, Trust, Url
 
 
 def command(

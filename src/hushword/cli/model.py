@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from hushword.cli import _common as common
-from hushword.cli.task import Ca, Token, Url
+from hushword.cli._client import Ca, Token, Url, connect
 
 if TYPE_CHECKING:
     from hushword.protocol.delivery import Release
@@ -47,9 +47,8 @@ def release(
 ) -> None:
     """Sign a model as the next version. No device gets it before `model rollout`."""
     from hushword.api.delivering import release_model
-    from hushword.service.model_client import ModelServer
 
-    server = ModelServer(url, token, ca)
+    server = connect(url, token, ca)
     released = release_model(
         server,
         publisher,
@@ -60,7 +59,7 @@ def release(
         deny=deny or (),
         retain=retain,
     )
-    common.show(_summary(released), as_json)
+    _show(released, as_json)
 
 
 @app.command()
@@ -75,10 +74,9 @@ def rollout(
 ) -> None:
     """Offer a version to a share of the devices."""
     from hushword.api.delivering import roll_out
-    from hushword.service.model_client import ModelServer
 
-    changed = roll_out(ModelServer(url, token, ca), publisher, version, percent)
-    common.show(_summary(changed), as_json)
+    changed = roll_out(connect(url, token, ca), publisher, version, percent)
+    _show(changed, as_json)
 
 
 @app.command()
@@ -92,9 +90,8 @@ def recall(
 ) -> None:
     """Take a version back for good. Devices return to their last good model."""
     from hushword.api.delivering import recall_model
-    from hushword.service.model_client import ModelServer
 
-    common.show(_summary(recall_model(ModelServer(url, token, ca), publisher, version)), as_json)
+    _show(recall_model(connect(url, token, ca), publisher, version), as_json)
 
 
 @app.command("list")
@@ -113,3 +110,10 @@ def list_(publisher: Publisher, as_json: common.Json = False) -> None:
 
 def _summary(release: "Release") -> dict[str, object]:
     return release.model_dump(include={"version", "language", "percent", "recalled", "needs"})
+
+
+def _show(release: "Release", as_json: bool) -> None:
+    fields = _summary(release)
+    if not as_json:
+        fields["needs"] = ", ".join(f"{name} {value}" for name, value in release.needs)
+    common.show(fields, as_json)

@@ -1,14 +1,15 @@
 import re
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from hushword.cli import _common as common
+from hushword.cli._client import Ca, Id, Token, Url, connect
 from hushword.errors import InputError
 
 if TYPE_CHECKING:
-    from hushword.service.client import Server
     from hushword.service.messages import Status
 
 app = Typer(help="Open a task on a host, and see it through.")
@@ -18,23 +19,10 @@ app.add_typer(opening, name="open")
 _MOST_SHOWN = 20
 
 
-def _task_id(text: str) -> str:
-    if not re.fullmatch("[0-9a-f]{64}", key := text.strip().lower()):
-        raise InputError("a task's id is the 64 hex digits that `task open` or `task list` prints")
-    return key
-
-
-Id = Annotated[str, Argument(metavar="ID", callback=_task_id, help="The task.")]
-Url = Annotated[str, Option("--server", metavar="URL", envvar="HUSHWORD_SERVER", help="The host.")]
-Token = Annotated[
-    Path,
-    Option("--token-file", metavar="FILE", envvar="HUSHWORD_TOKEN_FILE", help="Its admin-token."),
+Users = Annotated[
+    int | None,
+    Option(metavar="N", help="The devices expected. Default: as many as the host last counted."),
 ]
-Ca = Annotated[
-    Path | None,
-    Option(metavar="FILE", envvar="HUSHWORD_CA", help="Certificates to trust for its TLS."),
-]
-Users = Annotated[int, Option(metavar="N", help="How many devices are expected to take part.")]
 Days = Annotated[float, Option(help="For how long it takes uploads, unless it is closed sooner.")]
 Weekly = Annotated[bool, Option("--weekly", help="Open it again every week.")]
 Trust = Annotated[
@@ -58,7 +46,7 @@ def discover(
     language: common.Language = None,
     deny: common.Deny = None,
     after: common.After = None,
-    users: Users = 10_000,
+    users: Users = None,
     days: Days = 6,
     weekly: Weekly = False,
     trust: Trust = None,
@@ -72,7 +60,7 @@ def discover(
 
     setting = trie_setting(votes, local_epsilon, users_per_layer)
     opened = open_discovery(
-        _server(url, token, ca),
+        connect(url, token, ca),
         vocab,
         Discovery(what, via, epsilon, delta, setting),
         Campaign(users, days, weekly, trust),
@@ -99,7 +87,7 @@ def train(
     epsilon: common.Epsilon = 8.0,
     delta: common.Delta = 1e-6,
     after: common.After = None,
-    users: Users = 10_000,
+    users: Users = None,
     days: Days = 6,
     trust: Trust = None,
     ca: Ca = None,
@@ -109,7 +97,7 @@ def train(
     from hushword.api.opening import Campaign, open_training
 
     opened = open_training(
-        _server(url, token, ca),
+        connect(url, token, ca),
         base,
         Campaign(users, days, trust=trust),
         words=words,
@@ -144,7 +132,7 @@ def regions(
     if len(expected) < len(shares):
         raise InputError("a region is named twice")
     opened = open_regions(
-        _server(url, token, ca),
+        connect(url, token, ca),
         expected,
         Campaign(days=days, weekly=weekly, trust=trust),
         language=language,
@@ -157,7 +145,7 @@ def regions(
 @app.command("list")
 def list_(url: Url, token: Token, ca: Ca = None, as_json: common.Json = False) -> None:
     """All tasks, oldest first: id, state, workload and uploads."""
-    statuses = _server(url, token, ca).statuses()
+    statuses = connect(url, token, ca).statuses()
     if as_json:
         common.show({"tasks": [one.model_dump() for one in statuses]}, as_json)
         return
@@ -168,7 +156,7 @@ def list_(url: Url, token: Token, ca: Ca = None, as_json: common.Json = False) -
 @app.command()
 def status(key: Id, url: Url, token: Token, ca: Ca = None, as_json: common.Json = False) -> None:
     """Where a task stands."""
-    common.show(_server(url, token, ca).status(key).model_dump(), as_json)
+    _show(connect(url, token, ca).status(key), as_json)
 
 
 @app.command()
@@ -186,8 +174,8 @@ def close(
     from hushword.api.operating import close_task
 
     with common.progress_bars() as progress:
-        closed = close_task(_server(url, token, ca), key, one_round=one_round, progress=progress)
-    common.show(closed.model_dump(), as_json)
+        closed = close_task(connect(url, token, ca), key, one_round=one_round, progress=progress)
+    _show(closed, as_json)
 
 
 @app.command()
@@ -202,18 +190,20 @@ def cancel(
     as_json: common.Json = False,
 ) -> None:
     """End a task without its release, delete its uploads, and stop it from recurring."""
-    common.show(_server(url, token, ca).cancel(key, only_recurrence).model_dump(), as_json)
+    _show(connect(url, token, ca).cancel(key, only_recurrence), as_json)
 
 
 @app.command()
-def resume(key: Id, url: Url, token: Token, ca: Ca = None) -> None:
-    """Lift the pause that this task's withheld release caused. The task itself stays failed."""
-    server = _server(url, token, ca)
-    server.resume(key)
+def resume(key: Id, url: Url, token: Token, ca: Ca = None, as_json: common.Json = False) -> None:
+    """Lift a withheld task's pause, and begin it again. Prints the new id: devices pay anew."""
+    server = connect(url, token, ca)
+    successor = server.resume(key)
     if still := next((one for one in server.statuses() if one.state == "paused"), None):
         common.tell(f"That pause is lifted, but another stands: {still.reason}")
     else:
         common.tell("The pause is lifted.")
+    if as_json or not successor.id.startswith(key):
+        _show_opened(successor, as_json)
 
 
 @app.command()
@@ -233,7 +223,7 @@ def fetch(
     """Audit the host's log, and write a finished task's results."""
     from hushword.api.operating import fetch_task
 
-    server = _server(url, token, ca)
+    server = connect(url, token, ca)
     learned = fetch_task(server, key, out, trust=trust, after=after, overwrite=overwrite)
     common.show(learned, as_json)
 
@@ -251,7 +241,7 @@ def import_(
     from hushword.api.operating import import_uploads
 
     with common.progress_bars() as progress:
-        taken = import_uploads(_server(url, token, ca), key, files, progress)
+        taken = import_uploads(connect(url, token, ca), key, files, progress)
     for name, why in list(taken.refused.items())[:_MOST_SHOWN]:
         common.tell(f"{name} was refused: {why}")
     counts = {"new": taken.new, "repeated": taken.repeated, "refused": len(taken.refused)}
@@ -266,10 +256,11 @@ def _expected_share(text: str) -> tuple[str, float]:
     return match[1], float(match[2]) / (100 if match[3] else 1)
 
 
-def _server(url: str, token: Path, ca: Path | None) -> "Server":
-    from hushword.service.client import Server
-
-    return Server(url, token, ca)
+def _show(status: "Status", as_json: bool) -> None:
+    fields = status.model_dump()
+    for name in () if as_json else ("closes", "expires", "recurs"):
+        fields[name] = fields[name] and time.strftime("%F %R UTC", time.gmtime(fields[name]))
+    common.show(fields, as_json)
 
 
 def _show_opened(opened: "Status", as_json: bool) -> None:

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from hushword.cli import _service as service
+
 
 def command(
     data: Annotated[
@@ -14,8 +16,8 @@ def command(
     log: Annotated[
         list[str] | None, typer.Option(metavar="KEY", help="A log to follow. Repeat for more.")
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 7380,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: service.Port = 7380,
+    host: service.Host = "127.0.0.1",
     print_key: Annotated[
         bool, typer.Option("--print-key", help="Print the key for trust files, and stop.")
     ] = False,
@@ -23,10 +25,7 @@ def command(
     """Cosign a log's checkpoints, so that it cannot show two faces. Prints KEY@URL when ready."""
     from hushword.api.witnessing import run_witness, witness_key
 
-    def ready(address: str) -> None:
-        print(address, flush=True)
-
     if print_key:
         print(witness_key(data, name))
     else:
-        run_witness(data, log or (), name=name, host=host, port=port, ready=ready)
+        run_witness(data, log or (), name=name, host=host, port=port, ready=service.print_url)

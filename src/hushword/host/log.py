@@ -65,7 +65,7 @@ class Log:
         """Of all entries so far, with a quorum's cosignatures."""
         size = len(self._tree)
         if self._published[0] < size:
-            note = Checkpoint(self.key.name, size, self._tree.root()).sign(self._signer)
+            note = self._sign()
             self._published = size, note + self._gather(note, size)
         return self._published[1]
 
@@ -83,6 +83,12 @@ class Log:
 
     def tile(self, path: str) -> bytes | None:
         return read_tile(path, self._tree, self._leaves)
+
+    def _head(self) -> Checkpoint:
+        return Checkpoint(self.key.name, len(self._tree), self._tree.root())
+
+    def _sign(self) -> str:
+        return self._head().sign(self._signer)
 
     def _covering(self, index: int) -> tuple[int, str]:
         """What is already cosigned can be proved while the witnesses are away."""

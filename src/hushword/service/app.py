@@ -1,5 +1,6 @@
 """The host's HTTP application. Each module in `routes/` adds its `router(context)`."""
 
+import base64
 import hmac
 import pkgutil
 import re
@@ -11,6 +12,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.security.utils import get_authorization_scheme_param
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -23,11 +25,14 @@ from hushword.service import routes
 from hushword.service.host import Host
 from hushword.service.intake import Intake
 from hushword.service.limits import Bodies, RateLimit, check_size
+from hushword.service.listening import is_loopback
 from hushword.service.messages import ADMIN, LARGEST_REQUEST
 
 _CODES: dict[int, Code] = {404: "unknown", 405: "not_allowed"}
 _CAUSE = "hushword.refusal"
 """Where a request's scope keeps the code of its refusal."""
+_WATCHED = ("/health", "/metrics")
+"""They would tell a stranger when uploads arrive, and how long the enclave takes."""
 _UPLOADS = f"{routes.ROUND}/uploads"
 _UPLOAD_PATH = re.compile(_UPLOADS.format(key="([0-9a-f]{64})", round="([0-9]{1,4})"))
 
@@ -61,7 +66,8 @@ class _Gate:
     def __init__(self, app: ASGIApp, context: routes.Context, rate: RateLimit) -> None:
         self._app, self._context, self._rate = app, context, rate
         self._timer = cache(context.host.parts.metrics.requests.labels)
-        self._token = context.host.folder.token().encode()
+        folder = context.host.folder
+        self._admin, self._watch = folder.token("admin"), folder.token("watch")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         began, request = time.perf_counter(), Request(scope, receive)
@@ -86,21 +92,40 @@ class _Gate:
         await app(scope, receive, timed)
 
     def _check(self, scope: Scope) -> None:
-        for_operator = scope["path"].startswith(ADMIN)
-        if for_operator:
-            headers = Headers(scope=scope)
-            scheme, _, token = headers.get("authorization", "").partition(" ")
-            if scheme.lower() == "bearer" and hmac.compare_digest(token.encode(), self._token):
-                check_size(int(headers.get("content-length", 0)), LARGEST_REQUEST)
-                return
-        self._rate.check((scope["client"] or [""])[0])
-        if for_operator:
+        path, address = scope["path"], (scope["client"] or [""])[0]
+        if path.startswith(ADMIN) and _shows(scope, "bearer", self._admin):
+            check_size(int(Headers(scope=scope).get("content-length", 0)), LARGEST_REQUEST)
+            return
+        self._rate.check(address)
+        if path.startswith(ADMIN):
             raise Rejected("unauthorised", "this call needs the token in the host's admin-token")
+        if path in _WATCHED and not (
+            is_loopback(address)
+            or _shows(scope, "bearer", self._watch)
+            or _shows(scope, "basic", self._watch)
+        ):
+            raise Rejected("unauthorised", "this page needs the token in the host's watch-token")
+
+
+def _shows(scope: Scope, scheme: str, token: bytes) -> bool:
+    """Under `basic` the token is the password, of any name."""
+    used, credentials = get_authorization_scheme_param(Headers(scope=scope).get("authorization"))
+    shown = credentials.encode()
+    if scheme == "basic":
+        try:
+            shown = base64.b64decode(shown).partition(b":")[2]
+        except ValueError:
+            return False
+    return used.lower() == scheme and hmac.compare_digest(shown, token)
 
 
 async def _handle(request: Request, error: Exception) -> Response:
     rejection = _rejection(error)
     request.scope[_CAUSE], answer = rejection.code, _answer(rejection)
+    if rejection.code == "unauthorised":
+        # A browser asks for a password only under the first.
+        watched = request.scope["path"] in _WATCHED
+        answer.headers["WWW-Authenticate"] = 'Basic realm="watch"' if watched else "Bearer"
     if isinstance(error, HTTPException):
         answer.headers.update(error.headers or {})
     return answer
@@ -127,8 +152,6 @@ def _answer(rejection: Rejected) -> Response:
     code, headers = rejection.code, {}
     if code in TRANSIENT:
         headers["Retry-After"] = str(rejection.retry_after)
-    if code == "unauthorised":
-        headers["WWW-Authenticate"] = "Bearer"
     if code in ("too_large", "too_slow"):
         headers["Connection"] = "close"
     message = str(rejection).encode(errors="replace").decode()

@@ -1,6 +1,5 @@
-"""An operator's calls to a host. It needs none of the server's libraries."""
+"""An operator's and a publisher's calls to a host. It needs none of the server's libraries."""
 
-import ipaddress
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -10,10 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from hushword.errors import InputError, Refused
 from hushword.formats.urls import parse_url, tls_options
+from hushword.protocol.delivery import Release, SignedCatalogue
 from hushword.protocol.task import Anchors
 from hushword.protocol.wire import Problem, Rejected
 from hushword.record import Record
 from hushword.service.frames import MEDIA_TYPE, framed, take_named, unframed
+from hushword.service.listening import is_loopback
 from hushword.service.messages import (
     ADMIN,
     LARGEST_REQUEST,
@@ -28,6 +29,7 @@ from hushword.service.remote import Unreachable
 
 T = TypeVar("T")
 
+_ID_DIGITS = 64
 _TIMEOUT = urllib3.Timeout(connect=30, read=600)
 
 
@@ -53,23 +55,39 @@ class Server:
         return self._ask(list[Status], "/tasks")
 
     def status(self, key: str) -> Status:
-        return self._ask(Status, f"/tasks/{key}")
+        return self._ask(Status, self._task(key))
 
     def close(self, key: str, through: int) -> Status:
-        return self._ask(Status, f"/tasks/{key}/close", Closing(through=through))
+        return self._ask(Status, f"{self._task(key)}/close", Closing(through=through))
 
     def cancel(self, key: str, only_recurrence: bool) -> Status:
         cancelling = Cancelling(only_recurrence=only_recurrence)
-        return self._ask(Status, f"/tasks/{key}/cancel", cancelling)
+        return self._ask(Status, f"{self._task(key)}/cancel", cancelling)
 
     def resume(self, key: str) -> Status:
-        return self._ask(Status, f"/tasks/{key}/resume", b"")
+        """Lift the pause that this task caused. The answer is of its successor, if it has one."""
+        return self._ask(Status, f"{self._task(key)}/resume", b"")
 
     def import_files(self, key: str, sealed: Iterable[bytes]) -> Imported:
-        return self._ask(Imported, f"/tasks/{key}/uploads", b"".join(framed(sealed)))
+        return self._ask(Imported, f"{self._task(key)}/uploads", b"".join(framed(sealed)))
 
     def results(self, key: str) -> dict[str, bytes]:
-        return take_named(unframed([self._call(f"/tasks/{key}/results", None)]))
+        return take_named(unframed([self._call(f"{self._task(key)}/results", None)]))
+
+    def deposit(self, release: Release, secret: bytes, package: bytes) -> None:
+        self._call("/packages", b"".join(framed([release.encode(), secret, package])))
+
+    def publish(self, catalogue: SignedCatalogue) -> None:
+        self._call("/models", catalogue.encode())
+
+    def _task(self, key: str) -> str:
+        """The path of the task whose id is `key`, or begins with it."""
+        if len(key) < _ID_DIGITS:
+            found = [status.id for status in self.statuses() if status.id.startswith(key)]
+            if len(found) != 1:
+                raise InputError(f"{len(found) or 'no'} tasks of the host begin with {key}")
+            (key,) = found
+        return f"/tasks/{key}"
 
     def _ask(self, kind: type[T], path: str, body: Record | bytes | None = None) -> T:
         try:
@@ -99,10 +117,3 @@ class Server:
         if problem.error in ("unknown", "malformed"):
             raise InputError(problem.message)
         raise Rejected(problem.error, problem.message)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,4 +1,4 @@
-"""The host's data folder: its log's key, the operator's token and a trust file for trials."""
+"""The host's data folder: its log's key, the operator's tokens and a trust file for trials."""
 
 import os
 import secrets
@@ -21,7 +21,10 @@ from hushword.service.schema import identity
 from hushword.tlog.note import NoteKey
 from hushword.trust.file import TaskCeiling, Trust
 
-_KEY, _TOKEN, _TRUST = "log-key.json", "admin-token", "trust.toml"
+_KEY, _TRUST = "log-key.json", "trust.toml"
+_TRIAL_TOTAL = Budget(epsilon=62, delta=1e-4, order=2)
+"""Room for tasks of a larger δ, and yet spent before the devices' default, so that the health
+page alerts in time."""
 
 
 class LogKey(Record):
@@ -36,10 +39,10 @@ class Folder(storage.Folder):
     def __init__(self, path: Path) -> None:
         super().__init__(path, "`hushword serve`")
 
-    def token(self) -> str:
-        if not (self.path / _TOKEN).exists():
-            self.write(_TOKEN, f"{secrets.token_urlsafe(32)}\n".encode())
-        return read_token(self.path / _TOKEN)
+    def token(self, role: Literal["admin", "watch"]) -> bytes:
+        if not (path := self.path / f"{role}-token").exists():
+            self.write(path.name, f"{secrets.token_urlsafe(32)}\n".encode())
+        return read_token(path).encode()
 
     def log_key(self, database: Database, name: str | None) -> tuple[str, Signer]:
         """The log's name and signer, if the database is the one that holds this key's log."""
@@ -82,7 +85,7 @@ class Folder(storage.Folder):
             honest_devices=10**9,
             anchors=anchors,
             task=TaskCeiling(epsilon=16, delta=1e-5),
-            total=Budget(epsilon=100, delta=1e-4, order=2),
+            total=_TRIAL_TOTAL,
         )
         merged = {
             name: tuple(dict.fromkeys([*getattr(trust.anchors, name), *getattr(anchors, name)]))

@@ -43,7 +43,6 @@ class _Team(Protocol):
 @dataclass(frozen=True)
 class TaskHealth:
     status: Status
-    language: str
     released: int
     """Steps, without one that failed or was withheld."""
     results: Results
@@ -159,7 +158,7 @@ class Watch:
     def _task(self, key: str) -> TaskHealth:
         status = self._host.status(key)
         results = self._results(key, status.released)
-        return TaskHealth(status, self._seen.tasks[key].language, self._seen.released[key], results)
+        return TaskHealth(status, self._seen.released[key], results)
 
     def _read_results(self, key: str, released: int) -> Results:
         """`released` only tells the cache when they are out of date."""

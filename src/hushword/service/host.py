@@ -1,6 +1,7 @@
 """All of a host's tasks: it opens them, watches their keyholder, repeats them and cleans up."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator
 from threading import Event, Lock, Thread
 
@@ -16,16 +17,17 @@ from hushword.protocol.wire import Listing, Rejected
 from hushword.protocol.work import Hello
 from hushword.service.folder import Folder
 from hushword.service.messages import Status
-from hushword.service.recurrence import next_week
+from hushword.service.recurrence import successor
 from hushword.service.remote import Unreachable
-from hushword.service.running import Parts, Running, Trouble
+from hushword.service.running import CANCELLED, Parts, Running, Trouble
 from hushword.service.schema import tasks
 from hushword.service.store import SqlStore, Terms, stop_recurring
 from hushword.service.sweeping import sweep
-from hushword.trust.anchors import judge_claims, judge_offer
+from hushword.trust.anchors import demands_quorum, judge_enclave, judge_offer
 
 _TICK = 1.0
 _BETWEEN_SWEEPS = 0.005
+_ADOPTING = "the task is being taken up"
 _LOST = "the keyholder has lost the task's key, as it does when it restarts: open the task again"
 _GONE = "the keyholder is not running, and a task's key ends with it: open the task again"
 
@@ -61,6 +63,7 @@ class Host:
         """This host's enclaves, as they describe themselves, and its log."""
         now, log = self.parts.clock(), self.parts.log
         claims = [verify(evidence, now) for _, evidence in self._enclaves()]
+        products = {str(claim.details["product"]) for claim in claims if claim.kind == "snp"}
         anchors = Anchors.model_validate(
             {
                 "assurances": sorted({claim.assurance for claim in claims}),
@@ -69,6 +72,7 @@ class Host:
                 "log_keys": [str(log.key)],
                 "witnesses": log.witness_keys,
                 "quorum": log.quorum,
+                "policy": {"snp": [{"product": product} for product in sorted(products)]},
             }
         )
         with self._describing:
@@ -76,20 +80,40 @@ class Host:
         return anchors
 
     def open(self, task: Task, inputs: Files, terms: Terms) -> str:
+        if reason := self.parts.pause.reason:
+            raise Refused(f"the host is paused: {reason}")
+        return self._open(task, inputs, terms)
+
+    def resume(self, key: str) -> str:
+        """Lift the pause that a withheld task caused, and return the id under which it goes on.
+
+        Its own key is gone for good: with free redraws, a faulty sampler would pass in the end. So
+        it begins again under a new one, unless it was cancelled, or resumed before.
+        """
+        with self._recurring:
+            store = self.store(key)
+            if not self.parts.pause.lift(key) or store.ending == "cancelled":
+                return key
+            try:
+                return self._open(*successor(store, self.parts.clock()))
+            except Refused as refusal:
+                raise Refused(
+                    f"the pause is lifted, but the task must be opened anew: {refusal}"
+                ) from None
+
+    def _open(self, task: Task, inputs: Files, terms: Terms) -> str:
         """Refuses a task that could never be released here: devices would pay for nothing."""
         parts, anchors, now = self.parts, task.anchors, self.parts.clock()
-        if reason := parts.pause.reason:
-            raise Refused(f"the host is paused: {reason}")
         check_files(inputs, task.inputs)
         if not now < terms.closes < task.expires:
             raise Refused("a task must close after now, by the host's clock, and before it expires")
         if str(parts.log.key) not in anchors.log_keys:
             raise Refused(f"the task does not accept this host's log, {parts.log.key}")
-        strangers = len(set(parts.log.witness_keys) - set(anchors.witnesses))
-        if max(parts.log.quorum - strangers, 0) < anchors.quorum:
+        waited_for = {"witnesses": parts.log.witness_keys, "quorum": parts.log.quorum}
+        if not demands_quorum(anchors.model_copy(update=waited_for), anchors):
             raise Refused("the task demands witnesses that this host does not wait for")
         for party, evidence in self._enclaves():
-            judge_claims(anchors, verify(evidence, now, anchors.policy), party)
+            judge_enclave(anchors, evidence, now, party)
         offer = Offer.decode(parts.keyholder.open(task.encode(), now))
         # An offer that fails this would fail every later audit of the log.
         judge_offer(anchors, offer, now)
@@ -120,15 +144,17 @@ class Host:
             return running
         if self.store(key).ending:
             raise Rejected("ended", "the task has ended")
-        raise Rejected("unavailable", "the task is being taken up")
+        raise Rejected("unavailable", _ADOPTING)
 
     def store(self, key: str) -> SqlStore:
         return SqlStore.load(self.parts.database, self.parts.clock, key)
 
     def status(self, key: str) -> Status:
-        if running := self.find(key):
-            return running.status()
-        return self.store(key).status("stalled", "the task is being taken up")
+        running, pause = self.find(key), self.parts.pause
+        status = running.status() if running else self.store(key).status("stalled", _ADOPTING)
+        if status.state == "failed" and key in pause.causes:
+            return status.model_copy(update={"state": "paused", "reason": pause.reason})
+        return status
 
     def statuses(self) -> list[Status]:
         return [self.status(key) for key in self._keys()]
@@ -136,16 +162,23 @@ class Host:
     def cancel(self, key: str, only_recurrence: bool) -> None:
         with self._recurring:
             stop_recurring(self.parts.database, self.store(key).series)
-        if not only_recurrence and (running := self.find(key)):
+        if only_recurrence:
+            return
+        if running := self.find(key):
             running.cancel()
+        if key in self.parts.pause.causes:
+            self.store(key).end("cancelled", CANCELLED)
+            self._adopt()
 
-    def count_states(self) -> dict[str, int]:
+    def count_states(self) -> Counter[str]:
         query = sa.select(tasks.c.ending, sa.func.count()).group_by(tasks.c.ending)
+        causes = list(self.parts.pause.causes)
         with self.parts.database.reading() as connection:
-            counts = {ending: count for ending, count in connection.execute(query) if ending}
-        for running in self._running.values():
-            if not running.store.ending:
-                counts[running.state] = counts.get(running.state, 0) + 1
+            found = connection.execute(query.where(tasks.c.key.not_in(causes)))
+            counts = Counter({ending: count for ending, count in found if ending})
+        live = (one for one in self._running.values() if not one.store.ending)
+        counts.update(one.state for one in live if one.key not in causes)
+        counts.update(self.status(key).state for key in causes)
         return counts
 
     def watch(self) -> None:
@@ -174,7 +207,7 @@ class Host:
             # A week waits for the one before, whose words it takes as known.
             for key in self._keys(tasks.c.recurs <= now, tasks.c.ending.is_not(None)):
                 try:
-                    self.open(*next_week(self.store(key), now))
+                    self.open(*successor(self.store(key), now))
                 except Refused as refusal:
                     # One series, say of an enclave that is gone, must not hold up the others.
                     refusals.append(f"task {key[:16]}: {refusal}")

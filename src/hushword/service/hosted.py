@@ -44,7 +44,7 @@ def hosted(
     with ExitStack() as resources:
         folder = resources.enter_context(closing(Folder(data)))
         tables = resources.enter_context(closing(Database(database or data / "host.db")))
-        log = DurableLog(tables, *folder.log_key(tables, name), witnesses, quorum)
+        log = DurableLog(tables, folder, *folder.log_key(tables, name), witnesses, quorum)
         if not workers:
             workers = [local := LocalWorker(keyholder)]
             resources.callback(local.stop)

@@ -1,5 +1,6 @@
 """The socket on which a process answers."""
 
+import ipaddress
 import os
 import socket
 
@@ -21,3 +22,10 @@ def listen(host: str, port: int) -> socket.socket:
 def url_of(listener: socket.socket, scheme: str = "http") -> str:
     host, port = listener.getsockname()[:2]
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,5 +1,6 @@
 """The host's log, kept in its database."""
 
+import errno
 import time
 from collections.abc import Iterable, Sequence
 from threading import RLock
@@ -7,13 +8,19 @@ from threading import RLock
 import sqlalchemy as sa
 
 from hushword.crypto.sign import Signer
+from hushword.device.storage import Storage
+from hushword.errors import InputError
+from hushword.formats.checkpoints import read_checkpoint
 from hushword.host.log import Log, Unwitnessed
 from hushword.protocol.entries import Entry, Logged, Offer, SignedReceipt
+from hushword.protocol.wire import Code, Rejected
 from hushword.service.database import Database
 from hushword.service.schema import log
+from hushword.tlog.checkpoint import Checkpoint, Forked
 from hushword.tlog.witness import WitnessPeer
 
 _SECONDS_BETWEEN_ASKS = 1
+_SIGNED = "checkpoint"
 
 
 class DurableLog(Log):
@@ -22,15 +29,17 @@ class DurableLog(Log):
     def __init__(
         self,
         database: Database,
+        folder: Storage,
         origin: str,
         signer: Signer,
         witnesses: Sequence[WitnessPeer],
         quorum: int | None,
     ) -> None:
-        self._database, self._lock = database, RLock()
+        self._database, self._folder, self._lock = database, folder, RLock()
         self._refusal, self._ask_again = "", 0.0
         super().__init__(origin, signer, self._stored(0), witnesses, quorum)
         self._places = {entry: place for place, entry in enumerate(self.entries)}
+        self._check_not_rolled_back()
 
     @property
     def published(self) -> int:
@@ -84,6 +93,31 @@ class DurableLog(Log):
     def tile(self, path: str) -> bytes | None:
         with self._lock:
             return super().tile(path)
+
+    def _sign(self) -> str:
+        """Kept apart from the database before anyone sees it, so that an old backup is noticed."""
+        note = super()._sign()
+        try:
+            self._folder.write(_SIGNED, note.encode())
+        except OSError as error:
+            code: Code = "no_space" if error.errno == errno.ENOSPC else "unavailable"
+            raise Rejected(
+                code, f"the host cannot keep a checkpoint: {error.strerror}", 5
+            ) from None
+        return note
+
+    def _check_not_rolled_back(self) -> None:
+        if (note := self._folder.read(_SIGNED)) is None:
+            return
+        head = self._head()
+        signed = Checkpoint.unverified(read_checkpoint(note, f"the data folder's `{_SIGNED}`"))
+        try:
+            head.check_extends(signed, self._tree.prove_consistency(min(signed.size, head.size)))
+        except Forked as refusal:
+            raise InputError(
+                f"the database is behind the data folder's `{_SIGNED}` ({refusal}). To go on would "
+                "fork that log: restore a newer backup, or use a new --data folder"
+            ) from None
 
     def _remember(self, entry: Offer | SignedReceipt) -> None:
         place = super().append(entry)

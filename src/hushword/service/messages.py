@@ -14,6 +14,8 @@ from hushword.record import Digest, Hex, Record
 
 Ending = Literal["done", "failed", "expired", "cancelled"]
 State = Literal["open", "releasing", "stalled", "paused", "done", "failed", "expired", "cancelled"]
+LOST = ("failed", "expired", "cancelled")
+"""The states of a task that will not have its last release."""
 RoundNumber = Annotated[int, Field(ge=0, lt=MAX_STEPS)]
 
 ADMIN = "/v1/admin"
@@ -80,6 +82,7 @@ class Status(Record):
     uploads: int
     """In all rounds."""
     workload: str
+    language: str
     epsilon: float
     delta: float
     round: int

@@ -44,8 +44,8 @@ class Pause:
     def reason(self) -> str | None:
         for key, step in self.causes.items():
             return (
-                f"the noise probe of step {step} of task {key[:16]} was off. Once the enclave is "
-                f"checked, `hushword task resume {key}` lifts the pause"
+                f"the enclave withheld step {step} of task {key[:16]}, whose noise probe was off. "
+                f"Once the enclave is checked, `hushword task resume {key[:16]}` lifts the pause"
             )
         return None
 
@@ -54,15 +54,19 @@ class Pause:
         if self.causes:
             raise Rejected("unavailable", "the host has paused its tasks", _RETRY_SECONDS)
 
-    def lift(self, key: str) -> None:
-        """It names the cause, so that it cannot lift one that the operator has not seen."""
+    def lift(self, key: str) -> bool:
+        """False if it was lifted before.
+
+        It names the cause, so that it cannot lift one that the operator has not seen.
+        """
         known = key in self.causes
         with self._lock:
             if key in self._lifted:
-                return
+                return False
             if not known:
                 raise Rejected("refused", "that task caused no pause: name the withheld one")
             with self._database.writing() as connection:
                 connection.execute(lifts.insert(), {"key": key, "time": self._clock()})
             self._lifted.add(key)
         logger.warning("The operator lifted the pause that task %s caused", key[:16])
+        return True

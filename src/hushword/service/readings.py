@@ -18,7 +18,7 @@ from hushword.protocol.frequencies import Coverage
 from hushword.protocol.regions import REGIONS, RegionCounts, RegionsStage
 from hushword.protocol.stage import Files
 from hushword.protocol.task import Anchors, Task
-from hushword.trust.anchors import judge_claims
+from hushword.trust.anchors import judge_enclave
 
 _TABLES = {
     "words.tsv": "new words",
@@ -67,9 +67,7 @@ class Enclave:
             seen = _described(verify(evidence, now))
         try:
             for anchors in allowed:
-                claims = verify(evidence, now, anchors.policy)
-                seen = _described(claims)
-                judge_claims(anchors, claims, party)
+                seen = _described(judge_enclave(anchors, evidence, now, party))
         except Refused as refusal:
             return cls(party, *seen, fault=str(refusal))
         return cls(party, *seen)

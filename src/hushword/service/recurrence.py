@@ -1,4 +1,4 @@
-"""A weekly task's successor. It has a key of its own, so each device pays for it anew."""
+"""The successor of a weekly or a withheld task. It has its own key, so devices pay anew."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from hushword.service.store import SqlStore, Terms
 from hushword.text.tokens import Tokeniser
 
 
-def next_week(store: SqlStore, now: int) -> tuple[Task, Files, Terms]:
+def successor(store: SqlStore, now: int) -> tuple[Task, Files, Terms]:
     """Weeks that went by while the host was down are left out.
 
     The words found so far count as known, so that devices spend their votes on others.
@@ -23,15 +23,14 @@ def next_week(store: SqlStore, now: int) -> tuple[Task, Files, Terms]:
         inputs["known.txt"] = b"".join(word + b"\n" for word in sorted(known))
         header, _, rows = found.partition(b"\n")
         attachments[FOUND] = attachments.get(FOUND, header + b"\n") + rows
-    due = terms.recurs or now
-    later = now - store.opened
+    due, later = terms.recurs, now - store.opened
     return (
         task.model_copy(update={"expires": task.expires + later, "inputs": digests(inputs)}),
         inputs,
         replace(
             terms,
             closes=terms.closes + later,
-            recurs=due + ((now - due) // WEEK + 1) * WEEK,
+            recurs=due and due + ((now - due) // WEEK + 1) * WEEK,
             attachments=attachments,
             series=store.series,
         ),

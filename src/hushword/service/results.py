@@ -11,7 +11,7 @@ from hushword.protocol.task import lasting
 from hushword.protocol.upload import UploadProof
 from hushword.protocol.wire import Rejected
 from hushword.service.host import Host
-from hushword.service.messages import ATTACHED, BUNDLE
+from hushword.service.messages import ATTACHED, BUNDLE, LOST
 from hushword.service.store import SqlStore
 from hushword.tlog.merkle import Tree
 
@@ -44,8 +44,8 @@ def _settled(host: Host, key: str, receipts: int) -> SqlStore:
     """A receipt is logged a moment before its outputs are kept, and a bundle needs both."""
     deadline = time.monotonic() + _SECONDS_FOR_A_RELEASE
     while True:
-        lost = host.status(key).state in ("failed", "expired", "cancelled")
-        if (store := host.store(key)).released >= receipts or lost:
+        lost = host.status(key).state in LOST
+        if (store := host.store(key)).released >= receipts or lost or store.ending:
             return store
         if time.monotonic() > deadline:
             raise Rejected("pending", f"task {key[:16]} is in the middle of a release", 5)

@@ -27,6 +27,8 @@ from hushword.trust.devices import envelope_for
 PLACE_SECONDS = 120
 """For so long a place in a round is held for the device that took it."""
 
+CANCELLED = "the operator cancelled it"
+
 _CLOCK_SLACK = 60
 _TICK, _FIRST_RETRY, _LAST_RETRY = 1.0, 0.25, 15.0
 
@@ -195,7 +197,7 @@ class Running:
         if not self._releasing.acquire(timeout=5):
             raise Rejected("pending", "a step is being released: cancel when it is done", 5)
         try:
-            self._end("cancelled", "the operator cancelled it")
+            self._end("cancelled", CANCELLED)
         finally:
             self._releasing.release()
 

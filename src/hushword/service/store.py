@@ -110,6 +110,7 @@ class SqlStore:
             reason=self.reason if self.ending else reason,
             uploads=uploads or 0,
             workload=stage.workload,
+            language=task.language,
             epsilon=task.guarantee.epsilon,
             delta=task.guarantee.delta,
             round=self.round,

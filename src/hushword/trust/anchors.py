@@ -23,10 +23,20 @@ def judge_claims(anchors: Anchors | DeviceAnchors, claims: Claims, party: str) -
         raise Refused(f"the {party}'s measurement is not trusted")
 
 
+def judge_enclave(anchors: Anchors, evidence: Evidence, at: int, party: str) -> Claims:
+    claims = verify(evidence, at, anchors.policy)
+    judge_claims(anchors, claims, party)
+    # Intel rates its firmware and AMD does not, so without a floor one known to be broken passes.
+    if claims.kind == "snp":
+        product = claims.details["product"]
+        if all(floor.product != product for floor in anchors.policy.snp):
+            raise Refused(f"the policy names no floor for the firmware of AMD's {product}")
+    return claims
+
+
 def judge_evidence(anchors: Anchors, evidence: Evidence, bound: Record, at: int) -> Claims:
     """That an accepted enclave vouches for `bound`."""
-    claims = verify(evidence, at, anchors.policy)
-    judge_claims(anchors, claims, "enclave")
+    claims = judge_enclave(anchors, evidence, at, "enclave")
     if claims.bound.hex() != bound.digest():
         raise Refused("the evidence was made for other keys")
     return claims

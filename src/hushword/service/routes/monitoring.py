@@ -1,4 +1,4 @@
-"""What anyone may watch: the log (c2sp.org/tlog-tiles), the host's health and its metrics."""
+"""What monitors read: the log (c2sp.org/tlog-tiles), whether the host is up, and its metrics."""
 
 from typing import get_args
 
@@ -35,7 +35,7 @@ def router(context: Context) -> APIRouter:
     def metrics() -> Response:
         counts = host.count_states()
         for state in get_args(State):
-            parts.metrics.tasks.labels(state).set(counts.get(state, 0))
+            parts.metrics.tasks.labels(state).set(counts[state])
         parts.metrics.log_entries.set(len(parts.log.entries))
         page = prometheus_client.generate_latest(parts.metrics.registry)
         return Response(page, media_type="text/plain; version=0.0.4; charset=utf-8")

@@ -90,10 +90,8 @@ def router(context: Context) -> APIRouter:
 
     @routes.post("/tasks/{key}/resume")
     def resume(key: Hash) -> Status:
-        """Lift the pause that this task's withheld release caused."""
-        withheld = host.status(key)
-        host.parts.pause.lift(key)
-        return withheld
+        """Lift the pause that this task's withheld release caused. Answers with its successor."""
+        return host.status(host.resume(key))
 
     @routes.post("/tasks/{key}/uploads", openapi_extra=takes(BINARY))
     async def import_uploads(key: Hash, request: Request) -> Imported:
