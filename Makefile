@@ -9,7 +9,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 demo: .venv/product
 	$(BIN)/hushword demo --out demo --overwrite
 
+# The tests start hundreds of processes, which would each compile the source where Python keeps no bytecode.
 test: .venv/development
+	$(BIN)/python -m compileall -q src
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --quiet --numprocesses auto --maxprocesses 4
 
 lint: .venv/development
