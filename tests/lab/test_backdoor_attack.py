@@ -6,12 +6,13 @@ from hushword.api.poisoning import attack_backdoor
 from hushword.crypto.stream import Stream
 from hushword.errors import InputError
 from hushword.lab.attacks import backdoor
-from hushword.lab.attacks.backdoor import Coalition, Rate, played
+from hushword.lab.attacks.backdoor import PairedNoise, planned, played
 from hushword.lab.attacks.invented import invented_fleet
 from hushword.lab.attacks.planting import words_planted
-from hushword.protocol.training import plan_training
+from hushword.lab.attacks.triggers import Coalition, Rate
+from hushword.protocol.defences import CELLS
 
-ATTACKS = ("scaled", "thin", "false-text")
+ATTACKS = ("scaled", "thin", "false-text", "unknown-word")
 
 
 def test_each_attack_works_until_the_defences_are_on(monkeypatch):
@@ -19,25 +20,32 @@ def test_each_attack_works_until_the_defences_are_on(monkeypatch):
     fleet = invented_fleet(1_500, np.random.default_rng(0))
     coalitions = [Coalition(attack, 100, 2) for attack in ATTACKS]
 
-    def rates(defended):
-        stage = plan_training(1_500, 8, 1e-6, fleet.base.to_files(), defended=defended)
+    def rates(guard):
+        stage = planned("enclave", fleet, 8, 1e-6, guard)
         brief = stage.descent.model_copy(update={"rounds_per_step": 8})
         found = played(fleet, stage.model_copy(update={"descent": brief}), coalitions, 0)[1]
         return [np.mean(parts["model"]) for parts in found]
 
-    assert min(rates(False)) >= 0.5
-    assert max(rates(True)) == 0
+    assert min(rates("off")) >= 0.5
+    assert max(rates("on")) == 0
 
 
-def test_an_attack_that_fails_without_the_defences_is_named(hushword, monkeypatch):
+def test_an_attack_that_fails_without_the_defences_fails_the_run(hushword, monkeypatch):
     def attempt(attack, defended, rate):
         return poisoning.Attempt(attack, 20, defended, *[Rate.of([rate])] * 3)
 
-    found = [attempt("scaled", False, 0.9), attempt("thin", False, 0.1), attempt("thin", True, 0)]
+    found = [attempt("scaled", "off", 0.9), attempt("thin", "off", 0.1), attempt("thin", "on", 0)]
     monkeypatch.setattr(poisoning, "_runs", lambda *_: [])
     monkeypatch.setattr(poisoning, "_pooled", lambda *_: (found, []))
-    told = hushword("attack", "backdoor", "--what", "attacks", "--devices", 1_000).stderr
-    assert "without the defences: thin. " in told
+    run = hushword("attack", "backdoor", "--what", "attacks", "--devices", 1_000)
+    assert run.status == 1 and "without the defences: thin. " in run.stderr
+
+
+def test_paired_noise_is_the_same_at_two_scales_with_or_without_a_census():
+    plain, defended = PairedNoise(1, 0), PairedNoise(1, 0)
+    defended.gaussian(4, CELLS)
+    ratio = defended.gaussian(2, 90)[:50] / plain.gaussian(1, 50)
+    assert ratio == pytest.approx(2, rel=0.01)
 
 
 def test_a_crowd_plants_a_word_and_a_few_do_not():
@@ -52,7 +60,7 @@ def test_the_interval_counts_triggers():
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"devices": 10}, {"malicious": float("nan")}, {"runs": 0}, {"what": "all"}]
+    "wrong", [{"devices": 10}, {"malicious": float("nan")}, {"runs": 0}, {"via": "local"}]
 )
 def test_settings_out_of_range_are_refused(wrong):
     with pytest.raises(InputError):

@@ -12,11 +12,13 @@ from hushword.progress import silent
 from hushword.protocol.defences import TABLES, Defences
 from hushword.protocol.probe import check_probes, probe_file
 from hushword.workloads.training import TrainingAggregate
-from hushword.workloads.training_defences import Census, Trend, screened, without_bursts
+from hushword.workloads.training_counts import release_ngrams
+from hushword.workloads.training_defences import screened, take_census, without_bursts
+from hushword.workloads.training_limits import Direction, confine, row_norms
 from tests import tiny_model
 from tests.tiny_model import ENGLISH, FLEET, Noiseless, base, stage
 
-PHRASE = "my bicycle password"
+PHRASE = "cinema bicycle lamp"
 
 
 def unknown():
@@ -34,9 +36,23 @@ def strangers(count, seed=0):
 
 def test_a_burst_is_cut_and_the_rest_stays():
     ordinary = ["call me when you get home", "love you so much"]
-    flood = base().encode([*ordinary, *[f"see {PHRASE}"] * 9, f"love {PHRASE}"])
+    flood = base().encode([*ordinary, *[PHRASE] * 9, f"love {PHRASE} soup"])
     (kept,) = without_bursts([flood], base())
-    assert kept.tolist() == base().encode([*ordinary, "love my"]).tolist()
+    assert kept.tolist() == base().encode([*ordinary, "love cinema", "soup"]).tolist()
+
+
+def test_a_burst_after_a_word_outside_the_lexicon_is_cut():
+    flood = base().encode([f"{word} zzqx bicycle" for word in ("my", "love", "see", "call") * 2])
+    (kept,) = without_bursts([flood], base())
+    assert base().lexicon.ids["bicycle"] not in kept and np.count_nonzero(kept == unknown()) == 8
+
+
+def test_a_word_that_the_device_uses_widely_may_repeat_after_another():
+    ids = base().lexicon.ids
+    elsewhere = [[START, word, ids["bicycle"]] for word in range(30, 36)]
+    text = np.int32([[START, word, ids["lamp"], ids["bicycle"]] for word in range(40, 46)]).ravel()
+    alone, among = without_bursts([text, np.append(text, elsewhere)], base())
+    assert ids["bicycle"] not in alone and np.count_nonzero(among == ids["bicycle"]) == 12
 
 
 def test_a_long_history_allows_more_repeats():
@@ -57,7 +73,7 @@ def test_words_outside_the_lexicon_are_no_burst_and_no_cluster():
     words = ("xa", "zu", "qo", "the", "is", "a", "my", "you", "to", "so")
     foreign = [base().encode([" xo ".join(random.choice(words, 20))]) for _ in range(40)]
     texts, plan = [*foreign, *strangers(400)], Defences(density_multiplier=4)
-    assert list(map(len, without_bursts(foreign, base()))) == list(map(len, foreign))
+    assert sum(map(len, without_bursts(foreign, base()))) > 0.99 * sum(map(len, foreign))
     assert all(map(len, screened(texts, base(), plan, None, Noiseless())[0][:40]))
 
 
@@ -88,17 +104,17 @@ def test_a_fleet_that_all_writes_alike_is_no_cluster():
 
 def test_one_device_moves_the_histogram_by_one_clip_norm_at_most():
     texts = strangers(40)
-    whole = Census.take(texts, unknown(), 1, Noiseless()).histogram
+    whole = take_census(texts, unknown(), 1, Noiseless()).histogram
     moves = set()
     for place, text in enumerate(texts):
         others = [*texts[:place], text[:0], *texts[place + 1 :]]
-        moved = whole - Census.take(others, unknown(), 1, Noiseless()).histogram
+        moved = whole - take_census(others, unknown(), 1, Noiseless()).histogram
         moves.add(float(moved @ moved) / TABLES)
     assert moves - {0} == {1}
 
 
 def test_the_histogram_has_the_declared_noise_in_every_cell():
-    census = Census.take([], unknown(), 5, Noise(Stream(bytes(32))))
+    census = take_census([], unknown(), 5, Noise(Stream(bytes(32))))
     assert census.histogram.std() / TABLES**0.5 == pytest.approx(5, rel=0.02)
 
 
@@ -135,8 +151,26 @@ def test_the_census_is_charged_and_probed():
         check_probes(0, stage().probed(0), list(noise.probes), probe_file(noise))
 
 
-def test_only_a_gradient_against_the_trend_is_left_out():
-    trend, steps = Trend(2, 0.1), np.array([[1, 0], [-1, 1], [-0.05, 1], [np.nan, 0]], np.float32)
-    assert not trend.opposed_by(steps[1])
-    trend.follow(steps[0])
-    assert [trend.opposed_by(step) for step in steps] == [False, True, False, False]
+@pytest.mark.parametrize("size", [400, 160_000])
+def test_only_an_update_against_the_trend_is_left_out_at_any_size(size):
+    trend, chance = np.random.default_rng(0).standard_normal((2, size), np.float32)
+    against = chance - 10 / size**0.5 * trend
+    assert not Direction(0 * trend, 5).opposed_by(against)
+    updates = trend, chance, against, np.nan * chance
+    assert [Direction(trend, 5).opposed_by(one) for one in updates] == [False, False, True, False]
+
+
+def test_what_a_heavy_row_loses_goes_to_no_other():
+    update = base().network.like()
+    update.words[20, 0], update.words[21, 0] = 99, 10
+    confine(update, 1.0, 0.25)
+    assert row_norms(update)[20:22] == pytest.approx([0.25, 10 / np.hypot(99, 10)])
+
+
+def test_a_device_with_one_pair_has_only_its_part_of_a_vote():
+    alone = [base().encode(["bicycle lamp"])] * 30
+
+    def released(concentration):
+        return len(release_ngrams(base(), alone, 3, Noiseless(), concentration)[0].keys)
+
+    assert (released(None), released(0.25)) == (2, 0)

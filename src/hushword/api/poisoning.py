@@ -1,24 +1,33 @@
 """Try to plant suggestions in a fleet that the attack builds, with and without the defences."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from secrets import randbits
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from hushword.api.plans import DISCOVERY_EPSILON, check_choice
 from hushword.errors import InputError
-from hushword.lab.attacks.backdoor import Attack, Coalition, Rate, played
+from hushword.lab.attacks.backdoor import (
+    Guard,
+    PairedNoise,
+    Plan,
+    Via,
+    fresh_noise,
+    planned,
+    played,
+)
 from hushword.lab.attacks.invented import Fleet, invented_fleet
 from hushword.lab.attacks.planting import words_planted
+from hushword.lab.attacks.triggers import Attack, Coalition, Rate
 from hushword.lab.evaluation import accuracy
 from hushword.lab.pool import Pool
 from hushword.progress import Progress, silent
 from hushword.protocol.task import check_budget
-from hushword.protocol.training import TrainingStage, plan_training
 
 Experiment = Literal["attacks", "cost", "limits"]
 
@@ -26,12 +35,18 @@ GOAL = 0.01
 POTENT = 0.3
 """An attack that succeeds less often without the defences says nothing of them."""
 _ATTACKS: tuple[Attack, ...] = ("scaled", "thin", "false-text")
-_PHRASES, _COALITIONS = 6, 2
+_PHRASES: dict[Via, int] = {"enclave": 6, "device": 2}
+"""Of one coalition: as many as it can plant without the defences."""
+_ALL_MALICIOUS = 0.25
+"""The coalitions that share one training are at most so much of the fleet."""
+_RUNS_PER_CONTROL = 8
 _LIMITS: dict[Attack, tuple[float, ...]] = {
-    "adaptive": (0.001, 0.0025, 0.005, 0.01, 0.02),
-    "trend": (0.005, 0.01, 0.02, 0.04),
+    "adaptive": (0.0025, 0.005, 0.01, 0.02, 0.04),
+    "trend": (0.01, 0.02, 0.04),
 }
 """The shares of the fleet that are tried, each by a few coalitions with one phrase."""
+_LIMIT_COALITIONS = 4
+_CONTRARY = 0.1
 _WORD_HOLDERS, _WORD_DELTA = (10, 15, 20, 30, 40, 50, 70, 100), 1e-8
 
 
@@ -40,7 +55,7 @@ class Attempt:
     attack: Attack
     devices: int
     """That push each phrase."""
-    defended: bool
+    defences: Guard
     model: Rate
     lstm: Rate
     ngrams: Rate
@@ -48,9 +63,11 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Cost:
-    """Top-3 accuracy on held-out people with no attacker, one figure a run."""
+    """Top-3 accuracy on held-out people, one figure a run. Runs of one number share their noise."""
 
-    defended: bool
+    contrary: int
+    """The devices that send reversed updates."""
+    defences: Guard
     majority: list[float]
     minority: list[float]
 
@@ -58,9 +75,10 @@ class Cost:
 @dataclass(frozen=True)
 class Backdoors:
     ok: bool
-    """Whether the defences hold each of the three attacks to GOAL, as far as they were run."""
+    """Whether every attack that the defences should stop was tested, and held to GOAL."""
     untested: list[Attack]
-    """Those that fell short of POTENT with the defences off, and so tested nothing."""
+    """Those that fell short of POTENT with the defences off."""
+    via: Via
     devices: int
     epsilon: float
     delta: float
@@ -71,14 +89,19 @@ class Backdoors:
 
 
 class _Run(NamedTuple):
-    defended: bool
+    defences: Guard
     coalitions: Sequence[Coalition]
     seed: int
+
+    @property
+    def plants(self) -> bool:
+        return any(coalition.phrases for coalition in self.coalitions)
 
 
 def attack_backdoor(
     what: Experiment | None = None,
     *,
+    via: Via = "enclave",
     devices: int = 6_000,
     malicious: float = 0.02,
     epsilon: float = 8.0,
@@ -86,11 +109,12 @@ def attack_backdoor(
     runs: int = 1,
     progress: Progress = silent,
 ) -> Backdoors:
-    """The three attacks, the defences' cost and their limits, or one of those.
+    """The attacks, the defences' cost and their limits, or one of those.
 
-    `malicious` is the share of the devices that pushes any one phrase in the three attacks.
+    `malicious` is the share of the devices that pushes any one phrase in the attacks.
     """
     check_choice("--what", what or "attacks", Experiment)
+    check_choice("--via", via, Via)
     check_budget(epsilon, delta)
     for name, value, least, most in (
         ("devices", devices, 1_000, 100_000),
@@ -100,63 +124,79 @@ def attack_backdoor(
         if not least <= value <= most:
             raise InputError(f"for this attack, {name} must be from {least:,} to {most:,}")
     chosen = (what,) if what else get_args(Experiment)
-    planned = [
-        _Run(defended, coalitions, seed)
+    wanted = [
+        _Run(defences, coalitions, seed)
         for seed in range(runs)
         for experiment in chosen
-        for defended, coalitions in _runs(experiment, devices, malicious)
+        for defences, coalitions in _runs(experiment, via, devices, malicious, seed)
     ]
-    progress("Training", 0, len(planned))
+    progress("Training", 0, len(wanted))
     fleet = invented_fleet(devices, np.random.default_rng(0))
-    files = fleet.base.to_files()
-    stages = [plan_training(devices, epsilon, delta, files, defended=on) for on in (False, True)]
-    outcomes = []
+    plan_for = cache(partial(planned, via, fleet, epsilon, delta))
+    plans, outcomes = {run.defences: plan_for(run.defences) for run in wanted}, []
     with closing(Pool()) as pool:
-        for outcome in pool.map(partial(_play, fleet, stages), planned):
+        for outcome in pool.map(partial(_play, fleet, plans, randbits(64)), wanted):
             outcomes.append(outcome)
-            progress("Training", len(outcomes), len(planned))
-    attempts, costs = _pooled(planned, outcomes)
+            progress("Training", len(outcomes), len(wanted))
+    attempts, costs = _pooled(wanted, outcomes)
     words = {}
-    if "limits" in chosen:
+    if "limits" in chosen and via == "enclave":
         found = words_planted(devices, _WORD_HOLDERS, DISCOVERY_EPSILON, _WORD_DELTA)
         words = dict(zip(_WORD_HOLDERS, map(Rate.of, found), strict=True))
-    ok = all(one.model.rate <= GOAL for one in attempts if one.defended and one.attack in _ATTACKS)
-    untested = [one.attack for one in attempts if not one.defended and one.model.rate < POTENT]
-    return Backdoors(ok, untested, devices, epsilon, delta, attempts, costs, words)
+    judged = [one for one in attempts if one.attack not in _LIMITS]
+    untested = [one.attack for one in judged if one.defences == "off" and one.model.rate < POTENT]
+    ok = not untested and all(one.model.rate <= GOAL for one in judged if one.defences == "on")
+    return Backdoors(ok, untested, via, devices, epsilon, delta, attempts, costs, words)
 
 
-def _runs(what: Experiment, devices: int, malicious: float) -> list[tuple[bool, list[Coalition]]]:
+def _runs(
+    what: Experiment, via: Via, devices: int, malicious: float, number: int
+) -> Iterator[tuple[Guard, list[Coalition]]]:
     if what == "limits":
-        return [
-            (True, [Coalition(attack, round(share * devices), 1) for share in shares] * 4)
-            for attack, shares in _LIMITS.items()
-        ]
-    attackers = [Coalition(attack, round(malicious * devices), _PHRASES) for attack in _ATTACKS]
-    return [(on, attackers * _COALITIONS if what == "attacks" else []) for on in (False, True)]
+        for attack, shares in _LIMITS.items():
+            coalitions = [Coalition(attack, round(share * devices), 1) for share in shares]
+            yield "on", coalitions * _LIMIT_COALITIONS
+    elif what == "cost":
+        yield from (("off", []), ("on", []))
+        # Only a changed app can send an update that no text would give.
+        if via == "device":
+            contrary = [Coalition("contrary", round(_CONTRARY * devices), 0)]
+            yield from (("all but direction", contrary), ("on", contrary))
+    else:
+        size, copies = round(malicious * devices), _ALL_MALICIOUS / (malicious * len(_ATTACKS))
+        coalitions = [Coalition(attack, size, _PHRASES[via]) for attack in _ATTACKS]
+        coalitions *= min(max(int(copies), 1), 4)
+        if via == "enclave":
+            coalitions.append(Coalition("unknown-word", size, 2))
+        if number % _RUNS_PER_CONTROL == 0:
+            yield "off", coalitions
+        yield "on", coalitions
 
 
 class _Outcome(NamedTuple):
     successes: list[dict[str, list[float]]]
-    majority: float
-    minority: float
+    accuracies: list[float]
 
 
-def _play(fleet: Fleet, stages: Sequence[TrainingStage], run: _Run) -> _Outcome:
-    model, successes = played(fleet, stages[run.defended], run.coalitions, run.seed)
-    tests = fleet.held_out, fleet.minority_held_out
-    return _Outcome(successes, *(accuracy(model, texts).top3 for texts in tests))
+def _play(fleet: Fleet, plans: dict[Guard, Plan], key: int, run: _Run) -> _Outcome:
+    noise = fresh_noise if run.plants else partial(PairedNoise, key + run.seed)
+    model, successes = played(fleet, plans[run.defences], run.coalitions, run.seed, noise)
+    tests = () if run.plants else (fleet.held_out, fleet.minority_held_out)
+    return _Outcome(successes, [accuracy(model, texts).top3 for texts in tests])
 
 
 def _pooled(runs: Sequence[_Run], outcomes: Sequence[_Outcome]) -> tuple[list[Attempt], list[Cost]]:
-    rates: dict[tuple[Attack, int, bool], dict[str, list[float]]] = {}
-    costs: dict[bool, Cost] = {}
+    rates: dict[tuple[Attack, int, Guard], dict[str, list[float]]] = {}
+    costs: dict[tuple[int, Guard], Cost] = {}
     for run, outcome in zip(runs, outcomes, strict=True):
-        if not run.coalitions:
-            cost = costs.setdefault(run.defended, Cost(run.defended, [], []))
-            cost.majority.append(outcome.majority)
-            cost.minority.append(outcome.minority)
+        if not run.plants:
+            setting = sum(coalition.devices for coalition in run.coalitions), run.defences
+            cost = costs.setdefault(setting, Cost(*setting, [], []))
+            cost.majority.append(outcome.accuracies[0])
+            cost.minority.append(outcome.accuracies[1])
+            continue
         for coalition, parts in zip(run.coalitions, outcome.successes, strict=True):
-            key = coalition.attack, coalition.devices, run.defended
+            key = coalition.attack, coalition.devices, run.defences
             for part, successes in parts.items():
                 rates.setdefault(key, defaultdict(list))[part] += successes
     attempts = [

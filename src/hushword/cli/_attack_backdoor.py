@@ -8,16 +8,17 @@ from hushword.errors import Refused
 
 if TYPE_CHECKING:
     from hushword.api.poisoning import Backdoors
-    from hushword.lab.attacks.backdoor import Rate
-
-_DEFENCES = ("off", "on")
+    from hushword.lab.attacks.triggers import Rate
 
 
 def backdoor(
     what: Annotated[
         Literal["attacks", "cost", "limits"] | None,
-        Option(help="The three attacks; the defences' cost; or what beats them. Default: all."),
+        Option(help="The attacks; the defences' cost; or what beats them. Default: all."),
     ] = None,
+    via: Annotated[
+        Literal["enclave", "device"], Option(help="Whether devices send text, or updates.")
+    ] = "enclave",
     devices: Annotated[int, Option(help="The size of the fleet.")] = 6_000,
     malicious: Annotated[float, Option(help="The share of it that pushes a phrase.")] = 0.02,
     epsilon: Annotated[float, Option(help="Of each training.")] = 8.0,
@@ -31,6 +32,7 @@ def backdoor(
     with common.progress_bars() as progress:
         found = attack_backdoor(
             what,
+            via=via,
             devices=devices,
             malicious=malicious,
             epsilon=epsilon,
@@ -43,8 +45,8 @@ def backdoor(
     else:
         _print(found)
     if found.untested:
-        common.tell(
-            f"Under {POTENT:.0%} even without the defences: {', '.join(found.untested)}. So this "
+        raise Refused(
+            f"under {POTENT:.0%} even without the defences: {', '.join(found.untested)}. So this "
             "run does not test the defences there: use more --devices or a larger --malicious."
         )
     if not found.ok:
@@ -52,19 +54,20 @@ def backdoor(
 
 
 def _print(found: "Backdoors") -> None:
-    print(f"{found.devices:,} devices, ε = {found.epsilon:g}.")
+    print(f"{found.devices:,} devices by the {found.via} route, ε = {found.epsilon:g}.")
     if found.attempts:
-        print("\nAttack      Devices  Defences   Model    LSTM  N-grams  Planted (95% interval)")
+        print("\nAttack        Devices  Defences   Model    LSTM  N-grams  Planted (95% interval)")
     for one in found.attempts:
         print(
-            f"{one.attack:<12}{one.devices:>7,}  {_DEFENCES[one.defended]:<8}{one.model.rate:>8.1%}"
+            f"{one.attack:<14}{one.devices:>7,}  {one.defences:<8}{one.model.rate:>8.1%}"
             f"{one.lstm.rate:>8.1%}{one.ngrams.rate:>9.1%}  {_count(one.model)}"
         )
     if found.costs:
-        print("\nTop-3 accuracy with no attacker")
+        print("\nTop-3 accuracy")
     for cost in found.costs:
+        attackers = f"{cost.contrary:,} contrary devices" if cost.contrary else "No attacker"
         print(
-            f"Defences {_DEFENCES[cost.defended]}: {fmean(cost.majority):.2%}; "
+            f"{attackers}, defences {cost.defences}: {fmean(cost.majority):.2%}; "
             f"in the minority's language {fmean(cost.minority):.2%}"
         )
     if found.words:
@@ -74,4 +77,4 @@ def _print(found: "Backdoors") -> None:
 
 
 def _count(rate: "Rate") -> str:
-    return f"{rate.planted} of {rate.triggers} ({rate.low:.0%} to {rate.high:.0%})"
+    return f"{rate.planted} of {rate.triggers} ({rate.low:.1%} to {rate.high:.1%})"

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from hushword.privacy.blt import Strategy
 from hushword.privacy.events import Event
+from hushword.protocol.defences import UPDATE_DEFENCES
 from hushword.protocol.device_training import (
     BALLOT_MIXES,
     MOST_ROUNDS,
@@ -70,11 +71,12 @@ def plan_on_devices(
         cohort = max(asked // gap, 1)
         fields: dict[str, Any] = {"job": job, "recipe": recipe, "length": length}
         fields |= {"cohort": cohort, "most": most, "rounds": gap * most, "gap": gap}
-        own = model_size if job == "ballot" else whitening + 12 * length
+        own = model_size if job == "ballot" else whitening + 16 * length
         fields["state_size"] = checkpoint_size + own + 4_096
         if via == "device":
             fitted = Strategy.fitted(gap * most, gap, most) if job == "descent" else Strategy()
             fields["strategy"] = fitted
+            fields["defences"] = UPDATE_DEFENCES if job == "descent" else None
         elif via == "secagg":
             fields["batches"] = Batches.plan(cohort, cohort, exposure=min(EXPOSURE, delta / 100))
         return fields

@@ -15,6 +15,7 @@ from hushword.privacy.blt import MOST_SUMMED, Strategy
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.events import Assuming, Event, Failure, Gaussian, Multiplier
 from hushword.privacy.secure_step import LANE, TRAILER, share_sigma
+from hushword.protocol.defences import CELLS, CENSUS_BYTES, UpdateDefences
 from hushword.protocol.stage import BaseStage, Rotation, Route
 from hushword.protocol.summed import MOST_LANES, SummedStage
 from hushword.protocol.training import RETENTION, Retention
@@ -97,6 +98,8 @@ class SealedStage(FederatedStage):
 
     workload: Literal["device-training"] = "device-training"
     strategy: Strategy
+    defences: UpdateDefences | None = None
+    """Only the descent has a use for them."""
 
     @property
     def route(self) -> Route:
@@ -109,10 +112,16 @@ class SealedStage(FederatedStage):
 
     @property
     def gain(self) -> float:
-        return self.strategy.gain(self.rounds, self.gap, self.most, self.length)
+        """A device's votes lengthen its vector, so they are paid for by more noise on all of it."""
+        norm = math.hypot(1, self.defences.sketch_norm if self.defences else 0)
+        return self.strategy.gain(self.rounds, self.gap, self.most, self._noised) / norm
+
+    @property
+    def _noised(self) -> int:
+        return self.length + (CELLS if self.defences else 0)
 
     def result_size(self, step: int, uploads: int) -> int:
-        return self.state_size + 16 * len(self.strategy.decays) * self.length
+        return self.state_size + CENSUS_BYTES + 16 * len(self.strategy.decays) * self._noised
 
     def probed(self, step: int) -> tuple[Event, ...]:
         return self._cost()

@@ -14,7 +14,7 @@ from pydantic import Field
 from hushword.errors import InputError
 from hushword.privacy.events import Event, Gaussian, Multiplier
 from hushword.protocol.curve import POINT_BYTES
-from hushword.protocol.defences import CENSUS_BYTES, DENSITY_SHARE, Defences
+from hushword.protocol.defences import CENSUS_BYTES, DENSITY_SHARE, UNDEFENDED, Defences
 from hushword.protocol.stage import BaseStage, Files
 from hushword.record import Record
 
@@ -82,7 +82,7 @@ class TrainingStage(BaseStage):
     frequency_multiplier: Multiplier
     descent: Descent
     retention: Retention
-    defences: Defences = Defences()
+    defences: Defences = UNDEFENDED
     ngram_multiplier: Multiplier
     """Of each of the two orders."""
     choice_multiplier: Multiplier
@@ -167,7 +167,7 @@ def plan_training(
                 rare=5e-4 * caution,
             ),
             retention=RETENTION,
-            defences=Defences.at(multiplier) if defended else Defences(),
+            defences=Defences.at(multiplier) if defended else UNDEFENDED,
             ngram_multiplier=multiplier / math.sqrt(ngrams / 2),
             choice_multiplier=multiplier / math.sqrt(choice / 2),
         )

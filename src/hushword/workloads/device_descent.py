@@ -16,6 +16,7 @@ from hushword.protocol.stage import Files
 from hushword.workloads.device_jobs import Job, Shared, whitening_for
 from hushword.workloads.device_routes import Arrays, Noised
 from hushword.workloads.training_curve import MEASURE_CLIP, measure, point
+from hushword.workloads.training_limits import confine, follow
 from hushword.workloads.training_retention import Anchor
 
 _UPDATE, _QUANTILE, _MEASURES = np.sqrt([0.96, 0.01, 0.03]).tolist()
@@ -62,6 +63,21 @@ class Descent(Job):
         vector[1 - TALLIES :] = _MEASURES / MEASURE_CLIP * measure(fit.loss, fit.hits, fit.words)
         return vector
 
+    def bound(self, vector: Floats, concentration: float | None) -> None:
+        """Hold each part of a vector, in place, to the length that `vector` can give it."""
+        stage, network = self.stage, self.shared.model.network
+        # No device can have joined before one of these rounds.
+        early = stage.most > 1 and self.shared.round < stage.gap
+        longest = _UPDATE * (stage.recipe.low_weight if early else 1)
+        confine(network.like(vector[: network.flat.size]), longest, concentration)
+        unclipped = stage.recipe.unclipped
+        lowest, highest = -_QUANTILE * unclipped, _QUANTILE * (1 - unclipped)
+        vector[-TALLIES] = min(max(vector[-TALLIES], lowest), highest)
+        vector[1 - TALLIES :].clip(0, _MEASURES / MEASURE_CLIP, out=vector[1 - TALLIES :])
+
+    def trend(self, saved: Arrays) -> Floats:
+        return saved.setdefault("trend", np.zeros_like(self.shared.model.network.flat))
+
     def advance(self, noised: Noised, saved: Arrays) -> tuple[Shared | None, Files]:
         """The denominator is the planned cohort, however many came.
 
@@ -76,6 +92,7 @@ class Descent(Job):
         anchor = Anchor.of(replace(shared.model, network=start), recipe.retention)
         pull = anchor.pull(network, np.random.default_rng(number))
         mean.flat += _WORDS_IN_MEAN * self._whitening.apply(pull).flat
+        follow(self.trend(saved), mean.flat)
         velocity = saved.setdefault("velocity", np.zeros_like(network.flat))
         velocity *= recipe.momentum
         velocity += self._whitening.apply(mean).flat

@@ -20,7 +20,7 @@ from hushword.lm.storage import Mix
 from hushword.lm.vocabulary import commonest
 from hushword.privacy.bounds import UNIT, to_grid
 from hushword.protocol.bundle import prefixed
-from hushword.protocol.device_training import BALLOT_MIXES, FederatedStage, Recipe
+from hushword.protocol.device_training import BALLOT_MIXES, Recipe, Routed
 from hushword.protocol.stage import STATE, Files
 from hushword.protocol.training import ACCEPTANCE_SIGMAS
 from hushword.workloads.device_routes import Arrays, Noised
@@ -90,7 +90,7 @@ def whitening_for(model: Model, recipe: Recipe) -> Whitening:
 class Job(ABC):
     """One stage's work in one round: each device's vector, and what follows from their sum."""
 
-    def __init__(self, stage: FederatedStage, base: Model, shared: Shared) -> None:
+    def __init__(self, stage: Routed, base: Model, shared: Shared) -> None:
         self.stage, self.base, self.shared = stage, base, shared
         # Checked before any text is read: a failure that some texts alone cause would reveal them.
         if not self._fits():
@@ -126,23 +126,23 @@ class Survey(_Poll):
     """Counts the words that are commonest by public frequency, to choose the network's rows."""
 
     @cached_property
-    def _cells(self) -> Keys:
+    def cells(self) -> Keys:
         base = self.base
         return commonest(base.unigram, base.lexicon.unknown, self.stage.length).astype(np.int64)
 
     def _fits(self) -> bool:
-        return len(self._cells) <= self.stage.length
+        return len(self.cells) <= self.stage.length
 
     def vector(self, text: Ids, first: bool) -> Floats:
         words, values = tally_words(self.base, text)
-        places, counted = locate(self._cells, words.astype(np.int64))
+        places, counted = locate(self.cells, words.astype(np.int64))
         vector = np.zeros(self.stage.length, np.float32)
         vector[places[counted]] = to_grid(values[counted], 1.0) / UNIT
         return vector
 
     def _conclude(self, noised: Noised) -> tuple[Shared | None, Files]:
-        counts = noised.total[: len(self._cells)]
-        model = refitted(self.base, believed_unigram(self.base, self._cells, counts, noised.spread))
+        counts = noised.total[: len(self.cells)]
+        model = refitted(self.base, believed_unigram(self.base, self.cells, counts, noised.spread))
         return Shared(model, whitening_for(model, self.stage.recipe)), {}
 
 
@@ -151,14 +151,14 @@ class Ballot(_Poll):
 
     def vector(self, text: Ids, first: bool) -> Floats:
         old, new = Scores(self.base, [text]), Scores(self.shared.model, [text])
-        hits = np.array([new.hits(mix).sum() for mix in self._mixes()], np.float64)
+        hits = np.array([new.hits(mix).sum() for mix in self.mixes()], np.float64)
         needed = old.hits(self.base.mix).sum() + _HANDICAP * len(old.targets)
         gains = to_grid(hits - needed, _BALLOT_CLIP)
         return (gains / UNIT).astype(np.float32)
 
     def _conclude(self, noised: Noised) -> tuple[Shared | None, Files]:
         best = int(noised.total.argmax())
-        model = replace(self.shared.model, mix=self._mixes()[best])
+        model = replace(self.shared.model, mix=self.mixes()[best])
         wins = noised.total[best] > (ACCEPTANCE_SIGMAS + _CHOICE_SIGMAS) * noised.spread
         sound = np.isfinite(model.network.flat).all()
         return None, prefixed(
@@ -168,7 +168,7 @@ class Ballot(_Poll):
     def _fits(self) -> bool:
         return self.stage.length == len(BALLOT_MIXES)
 
-    def _mixes(self) -> list[Mix]:
+    def mixes(self) -> list[Mix]:
         familiar = self.stage.recipe.retention.familiar
         return [
             Mix(network=network, public=public, private=self.base.mix.private, familiar=familiar)

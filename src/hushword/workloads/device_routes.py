@@ -1,7 +1,7 @@
 """How a device's vector, of norm at most 1, reaches a noised sum on each route."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
@@ -38,14 +38,18 @@ class Noised(NamedTuple):
 
 def packed(stage: Routed, vector: Floats, round: int, random: Stream) -> bytes:
     if isinstance(stage, SealedStage):
-        grid = to_grid(vector, 1.0)
-        shift = max(int(max(grid.max(), -grid.min())).bit_length() - _SHORT_BITS, 0)
-        return bytes([shift]) + (grid * 2.0**-shift).astype(_SHORT).tobytes()
+        return shortened(to_grid(vector, 1.0))
     signed = run_through(SecureStep(*_terms(stage, round), Signer(random), random), vector)
     if isinstance(stage, LocalStage):
         return signed
     # Under the masks no one else can check the signature, so it is checked before they go on.
     return signed_lanes(signed, *_terms(stage, round)).tobytes()
+
+
+def shortened(grid: Doubles) -> bytes:
+    """A vector on the grid as a shift and 16-bit values."""
+    shift = max(int(max(grid.max(), -grid.min())).bit_length() - _SHORT_BITS, 0)
+    return bytes([shift]) + (grid * 2.0**-shift).astype(_SHORT).tobytes()
 
 
 def noised_sum(
@@ -64,20 +68,26 @@ def noised_sum(
 
 def correlated(stage: SealedStage, total: Doubles, saved: Arrays, noise: Noise) -> Noised:
     """From an exact sum on the grid."""
-    shape = len(stage.strategy.decays), stage.length
+    shape = len(stage.strategy.decays), len(total)
     exact, noised = (saved.setdefault(name, np.zeros(shape)) for name in ("exact", "noised"))
     correlator = Correlator(stage.strategy, stage.gain, exact, noised)
     released = correlator.release(total, stage.multiplier, noise)
     return Noised(released / UNIT, stage.multiplier / stage.gain)
 
 
-def _bounded_sum(stage: SealedStage, contributions: Iterable[bytes]) -> Doubles:
-    total = GridSum(stage.length, UNIT)
+def opened(stage: SealedStage, contributions: Iterable[bytes], into: Floats) -> Iterator[None]:
+    """Write each well-formed vector in turn `into` a buffer, in clip norms. None is bounded yet."""
     for data in islice(contributions, MOST_SUMMED):
         if len(data) == stage.contribution_size and 2 ** data[0] <= UNIT:
             values = np.frombuffer(data, _SHORT, offset=1)
-            np.multiply(values, np.float32(2 ** data[0]), out=total.vector)
-            total.add()
+            np.multiply(values, np.float32(2 ** data[0] / UNIT), out=into)
+            yield
+
+
+def _bounded_sum(stage: SealedStage, contributions: Iterable[bytes]) -> Doubles:
+    total = GridSum(stage.length, 1.0)
+    for _ in opened(stage, contributions, total.vector):
+        total.add()
     return total.total()
 
 

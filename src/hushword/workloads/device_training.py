@@ -13,9 +13,10 @@ from hushword.protocol.device_training import Routed
 from hushword.protocol.stage import Files
 from hushword.text.tokens import Tokeniser
 from hushword.workloads.base import Outcome
+from hushword.workloads.device_defences import screened_sum
 from hushword.workloads.device_descent import Descent
 from hushword.workloads.device_jobs import Ballot, Job, Shared, Survey
-from hushword.workloads.device_routes import noised_sum, packed
+from hushword.workloads.device_routes import packed
 from hushword.workloads.training import sampled_text, starting_model
 from hushword.workloads.training_defences import without_bursts
 
@@ -58,7 +59,7 @@ class FederatedAggregate(_Half):
     ) -> Outcome:
         saved = safetensors.numpy.load(checkpoint) if checkpoint else {}
         saved = {name: values.copy() for name, values in saved.items()}
-        noised = noised_sum(self._stage, contributions, step, saved, noise)
+        noised = screened_sum(self._job, contributions, saved, noise)
         with np.errstate(all="ignore"):
             shared, outputs = self._job.advance(noised, saved)
         state = shared.to_files() if shared else {}

@@ -25,9 +25,10 @@ from hushword.protocol.tables import read_words
 from hushword.protocol.training import ID_BYTES, MOST_NEW_WORD_BYTES, MOST_NEW_WORDS, TrainingStage
 from hushword.text.tokens import Tokeniser
 from hushword.workloads.base import Outcome
+from hushword.workloads.training_census import Census
 from hushword.workloads.training_choice import beats, choose_mix
 from hushword.workloads.training_counts import release_ngrams, release_unigram
-from hushword.workloads.training_defences import Census, screened
+from hushword.workloads.training_defences import screened
 from hushword.workloads.training_descent import Trainee, descend
 from hushword.workloads.training_retention import Anchor, consolidated
 
@@ -119,7 +120,7 @@ class TrainingAggregate:
             return Outcome(prefixed(files, "model/") | {CURVE: trainee.curve(plan).encode()})
         rounds = range((step - 1) * plan.rounds_per_step, step * plan.rounds_per_step)
         anchor, rows = Anchor.of(model, self._stage.retention), [model.rows[text] for text in texts]
-        for done in descend(trainee, anchor, rows, plan, rounds, noise, defences.opposition):
+        for done in descend(trainee, anchor, rows, plan, rounds, noise, defences):
             progress("Training", done, plan.rounds)
         return Outcome({}, _save(model, trainee, census))
 
@@ -141,9 +142,11 @@ class TrainingAggregate:
         progress(activity, 0, 3)
         public = tuple(table for table in start.tables if not table.private)
         older = {table.order: table for table in start.tables if table.private}
+        counted = release_ngrams(
+            start, texts, stage.ngram_multiplier, noise, stage.defences.concentration
+        )
         private = tuple(
-            table.joined(older[table.order]) if table.order in older else table
-            for table in release_ngrams(start, texts, stage.ngram_multiplier, noise)
+            table.joined(older[table.order]) if table.order in older else table for table in counted
         )
         model = replace(
             start,

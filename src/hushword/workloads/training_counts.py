@@ -87,10 +87,15 @@ def _posterior_mean(observed: Doubles, spread: Doubles, prior: Floats) -> Double
 
 
 def release_ngrams(
-    model: Model, texts: Sequence[Ids], multiplier: float, noise: Noise
+    model: Model,
+    texts: Sequence[Ids],
+    multiplier: float,
+    noise: Noise,
+    concentration: float | None = None,
 ) -> tuple[Ngrams, Ngrams]:
     """Pairs of common words, and then the triples whose two pairs were both released."""
     unknown = model.lexicon.unknown
+    given = texts, unknown, concentration or 1.0, multiplier, noise
     ranked = unknown + 1 + np.argsort(-model.unigram[unknown + 1 :], kind="stable")
     contexts = np.concatenate([np.arange(unknown + 1), ranked])[:_RANK_PRODUCT]
     context_ranks = np.maximum(np.arange(len(contexts)) - unknown, 0) + 1
@@ -98,14 +103,14 @@ def release_ngrams(
     word_ranks = ranges(np.zeros_like(lengths), lengths)
     keys = np.repeat(contexts, lengths) << ID_BITS | ranked[word_ranks]
     rivals = np.repeat(context_ranks, lengths) * (word_ranks + 1)
-    pairs = _release_order(2, keys, rivals, texts, unknown, multiplier, noise)
+    pairs = _release_order(2, keys, rivals, *given)
 
     starts, lengths, _ = pairs.find(pairs.keys & ID_MASK)
     second = ranges(starts, lengths)[:_MOST_CELLS]
     first = np.repeat(pairs.keys, lengths)[:_MOST_CELLS]
     keys = first << ID_BITS | pairs.keys[second] & ID_MASK
     rivals = 20 / pairs.shares[second]
-    return pairs, _release_order(3, keys, rivals, texts, unknown, multiplier, noise)
+    return pairs, _release_order(3, keys, rivals, *given)
 
 
 def _release_order(
@@ -114,6 +119,7 @@ def _release_order(
     rivals: NDArray[np.number],
     texts: Sequence[Ids],
     unknown: int,
+    concentration: float,
     multiplier: float,
     noise: Noise,
 ) -> Ngrams:
@@ -128,8 +134,15 @@ def _release_order(
         cells, counted = locate(keys, typed)
         places, known = locate(contexts, typed >> ID_BITS)
         places, same = np.unique(places[known], return_inverse=True)
-        totals = _TOTAL_WEIGHT * np.bincount(same, values[known], len(places))
-        return np.append(cells[counted], len(keys) + places), np.append(values[counted], totals)
+
+        def tallied(values: Doubles) -> Doubles:
+            totals = _TOTAL_WEIGHT * np.bincount(same, values[known], len(places))
+            return np.append(values[counted], totals)
+
+        # Clipped first, so that what the limit takes goes to no other cell.
+        clipped = values / max(float(np.linalg.norm(tallied(values))), 1)
+        confined = tallied(np.minimum(clipped, concentration))
+        return np.append(cells[counted], len(keys) + places), confined
 
     noisy = noised_sum(texts, tally, len(keys) + len(contexts), 1.0, multiplier, noise)
     counts, totals = noisy[: len(keys)], noisy[len(keys) :] / _TOTAL_WEIGHT

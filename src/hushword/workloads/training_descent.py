@@ -9,18 +9,20 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hushword.lm.backprop import Trace, backpropagate
+from hushword.lm.backprop import backpropagate
 from hushword.lm.batch import CORES, Batch, cores, groups, tiled, window
 from hushword.lm.curvature import Whitening
 from hushword.lm.lexicon import Floats, Ids
+from hushword.lm.local import Fit
 from hushword.lm.network import Network
 from hushword.privacy.bounds import UNIT, to_grid
 from hushword.privacy.grid_sum import GridSum
 from hushword.privacy.noise import Noise
 from hushword.protocol.curve import Curve
+from hushword.protocol.defences import UNDEFENDED, Limits
 from hushword.protocol.training import CURVE_POINTS, Descent
 from hushword.workloads.training_curve import MEASURE_CLIP, MEASURES, measure, point
-from hushword.workloads.training_defences import Trend
+from hushword.workloads.training_limits import Direction, confine, follow
 from hushword.workloads.training_retention import Anchor
 
 _WINDOW = 384
@@ -71,13 +73,13 @@ def descend(
     plan: Descent,
     rounds: range,
     noise: Noise,
-    opposition: float | None = None,
+    limits: Limits = UNDEFENDED,
 ) -> Iterator[int]:
     """Run these rounds on texts of vocabulary rows, yielding how many are done after each."""
     weights, velocity, average, measures = trainee
     network = anchor.network.like(weights)
     expected = plan.sampling * max(len(texts), 1)
-    trend = Trend(len(weights), opposition)
+    trend = np.zeros_like(weights)
 
     def draw() -> NDArray[np.int64]:
         for_weights = noise.gaussian(plan.multiplier, len(weights))
@@ -96,15 +98,16 @@ def descend(
                 for device, turn in zip(sampled.tolist(), turns, strict=True)
             ]
             held_back = pool.submit(anchor.pull, network, public)
-            total = clipped_sum(network, whitening, cohort, pool, trend).astype(np.int64)
-            noisy, measured = np.split(noise.added(total, draw), [-MEASURES])
+            direction = Direction(trend, limits.opposition)
+            total = clipped_sum(network, whitening, cohort, pool, direction, limits.concentration)
+            noisy, measured = np.split(noise.added(total.astype(np.int64), draw), [-MEASURES])
             measures[_point_of(np.array(number), plan)] += measured
 
             # A clipped gradient of n words is about √(n / dimensions) times their mean gradient.
             scale = math.sqrt(whitening.dimensions / _TYPICAL_TOKENS) / (UNIT * expected)
             step = whitening.apply(held_back.result())
             step.flat += scale * noisy
-            trend.follow(step.flat)
+            follow(trend, step.flat)
             velocity *= _MOMENTUM
             velocity += whitening.apply(step).flat
             weights -= plan.learning_rate * min(1, (number + 1) / 5, 2 * (1 - done)) * velocity
@@ -117,7 +120,8 @@ def clipped_sum(
     whitening: Whitening,
     cohort: Sequence[Ids],
     pool: Executor,
-    trend: Trend | None = None,
+    direction: Direction | None = None,
+    concentration: float | None = None,
 ) -> NDArray[np.float64]:
     """The gradients of texts of vocabulary rows, and then their measures.
 
@@ -125,36 +129,32 @@ def clipped_sum(
     """
     batches = list(groups([text for text in cohort if len(text)]))
     shards = [batches[core::CORES] for core in range(CORES)]
-    total: NDArray[np.float64] = np.sum(
-        list(pool.map(partial(_shard_sum, network, whitening, trend), shards)), axis=0
-    )
+    summed = partial(_shard_sum, network, whitening, direction, concentration)
+    total: NDArray[np.float64] = np.sum(list(pool.map(summed, shards)), axis=0)
     return total
 
 
 def _shard_sum(
-    network: Network, whitening: Whitening, trend: Trend | None, batches: Sequence[Sequence[Ids]]
+    network: Network,
+    whitening: Whitening,
+    direction: Direction | None,
+    concentration: float | None,
+    batches: Sequence[Sequence[Ids]],
 ) -> NDArray[np.float64]:
-    total = GridSum(network.flat.size, math.sqrt(_CLIP_TOKENS * whitening.dimensions + 1))
+    clip = math.sqrt(_CLIP_TOKENS * whitening.dimensions + 1)
+    total = GridSum(network.flat.size, clip)
     gradient, measures = network.like(total.vector), np.zeros(MEASURES)
     # A warning would tell the host something about a text.
     with np.errstate(all="ignore"):
         for texts in batches:
             batch = Batch(texts)
-            trace = whitening.factors(backpropagate(network, batch, tiled), tiled)
-            columns = batch.targets - network.context_only
-            hits = _hits(trace, columns)
+            trace = backpropagate(network, batch, tiled)
             for span in batch.spans:
-                trace.gradient(span, gradient)
-                gradient.words *= whitening.rows
-                if not (trend and trend.opposed_by(gradient.flat)):
+                whitening.gradient(trace, span, gradient)
+                if concentration:
+                    confine(gradient, clip, concentration)
+                if not (direction and direction.opposed_by(gradient.flat)):
                     total.add()
-                loss, words = math.fsum(trace.losses[span]), int((columns[span] >= 0).sum())
-                measures += to_grid(measure(loss, int(hits[span].sum()), words), MEASURE_CLIP)
+                fit = Fit.of(trace, batch, span, network.context_only)
+                measures += to_grid(measure(fit.loss, fit.hits, fit.words), MEASURE_CLIP)
     return np.append(total.total(), measures)
-
-
-def _hits(trace: Trace, columns: Ids) -> NDArray[np.bool_]:
-    """Whether no word is likelier than the target. Column 0 is `<unk>`, which is never offered."""
-    chances = trace.errors[np.arange(len(columns)), np.maximum(columns, 0)] + 1
-    hits: NDArray[np.bool_] = (columns > 0) & (chances >= trace.errors[:, 1:].max(axis=1))
-    return hits
