@@ -18,6 +18,8 @@ from hushword.lm.ngrams import ID_BITS, ID_MASK, Ngrams
 from hushword.lm.storage import Mix
 from hushword.text.tokens import Tokeniser
 
+SUGGESTIONS = 3
+
 _LEAST_SHARE = 1e-9
 _PRIOR_ODDS = -1.15
 """The log-odds, before its first word, that a message is of the public text's kind."""
@@ -123,6 +125,12 @@ class Model:
         """Each id's part of its row: all of it, unless the row is that of `<unk>`."""
         rows = np.maximum(self.row_shares, np.float32(1e-30))[self.rows]
         return np.asarray(self.unigram / rows, np.float32)
+
+    @cached_property
+    def commonest_outside(self) -> NDArray[np.intp]:
+        """The first to be suggested among the words that have no row of their own."""
+        ids = np.flatnonzero((self.rows == self.lexicon.unknown) & self.lexicon.suggestible)
+        return ids[np.argsort(-self.unigram[ids], kind="stable")[:SUGGESTIONS]]
 
     def evidence(self, ids: Ids) -> Floats:
         """For each id, the log of how much likelier it is in the public text than in the fleet."""

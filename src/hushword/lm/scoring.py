@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from hushword.lm.backprop import Forward
 from hushword.lm.batch import Batch
 from hushword.lm.lexicon import START, Floats, Ids
-from hushword.lm.model import Model, likeness
+from hushword.lm.model import SUGGESTIONS, Model, likeness
 from hushword.lm.network import Product
 from hushword.lm.ngrams import ID_BITS, ID_MASK, contexts_of, ranges
 from hushword.lm.storage import Mix
 
-SUGGESTIONS = 3
 _REACH = 256
 _EVIDENCE_GRID = 2**20
 
@@ -87,11 +86,7 @@ class Scores:
         dense = self._predicted(mix) * np.float32(mix.network)
         dense += (1 - mix.network) * model.row_shares[first:]
         dense *= rest[:, None]
-        outside = np.where((model.rows == first) & model.lexicon.suggestible, model.unigram, -1)
-        commonest = _largest(outside[None], SUGGESTIONS)[0][0]
-        keys = [
-            (everywhere[:, None] << ID_BITS | commonest[model.rows[commonest] == first]).ravel()
-        ]
+        keys = [(everywhere[:, None] << ID_BITS | model.commonest_outside).ravel()]
         shares = [np.zeros(len(keys[0]), np.float32)]
         for table, weight, (starts, lengths, _) in zip(
             model.tables, weights, self._found, strict=True
