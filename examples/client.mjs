@@ -1,9 +1,9 @@
 // A device that joins tasks of words, written from docs/wire.md on WebCrypto and no packages.
 //
-//     node examples/client.mjs http://127.0.0.1:8700 trust.json state.json < text
+//     node examples/client.mjs http://127.0.0.1:8000 trust.json state.json < text
 //
 // trust.json has the keys of a trust file. Running the command is the consent. This is for trials:
-// it verifies simulated evidence only, and has no scrubber but the rule in `contribution`.
+// it verifies SEV-SNP and simulated evidence only, and has no scrubber but `plainWords`.
 
 import { webcrypto } from "node:crypto";
 import { open, readFile, rename } from "node:fs/promises";
@@ -11,8 +11,11 @@ import { dirname } from "node:path";
 import { text as readAll } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 
+import { snpClaims } from "./snp.mjs";
+
 const { subtle } = webcrypto;
 const SIZE = 768;
+const CEILINGS = { task: { epsilon: 8, delta: 1e-6 }, total: { epsilon: 65, delta: 1e-5, order: 2 } };
 
 /** `check` is a number from the specification's table, "form", "budget", or an error's code. */
 export class Refusal extends Error {
@@ -134,14 +137,44 @@ async function checkExtends(old, head, consistency) {
 
 // The task
 
-async function checkEvidence({ kind, parts }, key, anchors) {
-  demand(kind === "simulated" && anchors.assurances.includes(kind), 5, `${kind} evidence is not accepted`);
-  const [root, claims, signature] = parts.map(unhex);
+async function simulatedClaims(parts) {
+  const [root, claims, signature] = parts;
   demand(parts.length === 3 && root.length === 32, 5, "the evidence is malformed");
   demand(await signed(root, signature, "hushword simulated evidence 1\n", claims), 5, "the evidence is forged");
-  demand(anchors.roots.includes((await sha256(root)).toString("hex")), 5, "the root is not trusted");
-  demand(anchors.measurements.includes(claims.toString("hex", 0, 32)), 5, "the code is not trusted");
-  demand(claims.toString("hex", 32) === key, 5, "the evidence is for other keys");
+  const [measurement, bound] = [claims.toString("hex", 0, 32), claims.toString("hex", 32)];
+  return { assurance: "simulated", root: (await sha256(root)).toString("hex"), measurement, bound };
+}
+
+export async function checkEvidence({ kind, parts }, at, key, anchors) {
+  const verify = new Map([["simulated", simulatedClaims], ["snp", snpClaims]]).get(kind);
+  demand(verify, 5, `this client cannot verify ${kind} evidence`);
+  demand(!anchors.policy?.crls?.length, 5, "this client cannot read revocation lists");
+  const claims = await verify(parts.map(unhex), at, anchors.policy?.snp ?? []).catch((error) => {
+    throw new Refusal(5, error.message);
+  });
+  demand(anchors.assurances.includes(claims.assurance), 5, `a ${claims.assurance} root is not accepted`);
+  demand(anchors.roots.includes(claims.root), 5, "the root is not trusted");
+  demand(anchors.measurements.includes(claims.measurement), 5, "the code is not trusted");
+  demand(claims.bound === key, 5, "the evidence is for other keys");
+}
+
+/** That a task's policy demands no less than ours, which may leave out any key. */
+export function checkPolicy(theirs, ours = {}) {
+  for (const { product, ...levels } of ours.snp ?? []) {
+    for (const [name, least] of Object.entries(levels)) {
+      const floors = theirs.snp.filter((floor) => floor.product === product).map((floor) => floor[name]);
+      demand(Math.max(0, ...floors) >= least, 8, `the task admits an older ${name}`);
+    }
+  }
+  for (const name of ["intel_evaluation", "android_patch"]) {
+    demand(theirs[name] >= (ours[name] ?? 0), 8, `the task admits an older ${name}`);
+  }
+  for (const name of ["crls", "android_revoked"]) {
+    demand(within(ours[name] ?? [], theirs[name]), 8, `the task lacks some ${name}`);
+  }
+  for (const name of ["sgx_mitigated", "tpm_roots", "psa_roots"]) {
+    demand(within(theirs[name], ours[name] ?? []), 8, `the task concedes ${name}`);
+  }
 }
 
 function checkAdmitted(theirs, ours) {
@@ -149,10 +182,8 @@ function checkAdmitted(theirs, ours) {
   for (const name of ["assurances", "roots", "measurements", "log_keys"]) {
     demand(within(theirs[name], ours[name]), 8, `the task admits other ${name}`);
   }
-  demand(!ours.policy && !ours.devices && !theirs.devices, 8, "this client has no hardware policy or attested key");
-  for (const name of ["sgx_mitigated", "tpm_roots", "psa_roots"]) {
-    demand(theirs.policy[name].length === 0, 8, `the task concedes ${name}`);
-  }
+  demand(!ours.devices && !theirs.devices, 8, "this client has no attested key");
+  checkPolicy(theirs.policy, ours.policy);
   const strangers = theirs.witnesses.filter((key) => !ours.witnesses.includes(key)).length;
   demand(Math.max(0, theirs.quorum - strangers) >= ours.quorum, 9, "the task demands too few witnesses");
 }
@@ -210,7 +241,7 @@ export async function checkRound(announcement, files, trust, remembered, now) {
   const old = remembered.map(readNote).find(({ origin }) => origin === head.origin);
   if (old) await checkExtends(old, head, consistency);
   const key = await digest(keys);
-  await checkEvidence(offer.evidence, key, anchors);
+  await checkEvidence(offer.evidence, offer.time, key, anchors);
   const bound = keys.role === "keyholder" && keys.task === (await digest(task)) && task.format === 1;
   demand(bound, 6, "the keys are not for this task");
   const life = task.expires - offer.time;
@@ -349,7 +380,7 @@ async function prepare(server, listed, trust, state, text) {
 }
 
 export async function main(server, trustPath, statePath, text) {
-  const trust = JSON.parse(await readFile(trustPath));
+  const trust = { ...CEILINGS, ...JSON.parse(await readFile(trustPath)) };
   let state = await readFile(statePath).then(JSON.parse, (error) => {
     if (error.code !== "ENOENT") throw error;
     return { format: 1, charges: {}, checkpoints: [] };

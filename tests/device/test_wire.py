@@ -9,17 +9,22 @@ import pytest
 
 from examples.make_vectors import vectors
 from hushword.api.operating import close_task
+from hushword.attest.claims import Evidence
+from hushword.attest.policy import Policy
 from hushword.crypto.seal import Opener
 from hushword.device.round import Round
 from hushword.errors import Refused
 from hushword.privacy.ledger import Budget
 from hushword.protocol.entries import Keys
 from hushword.protocol.tables import read_words
+from hushword.protocol.task import Anchors
 from hushword.protocol.upload import Envelope
 from hushword.protocol.words import WordsStage
 from hushword.text.tokens import Tokeniser
+from hushword.trust.anchors import judge_enclave
 from hushword.trust.file import Trust
 from hushword.workloads.words import WordsDevice
+from tests.attest.conftest import sample  # noqa: F401
 from tests.served import CROWD, Served
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -100,11 +105,74 @@ def test_javascript_passes_the_vectors():
     assert f"pass {count}\n" in ran.stdout
 
 
+def javascript_accepts(function, calls):
+    """For each list of arguments, whether the example's function of this name lets it pass."""
+    program = f"""
+        import {{ json }} from "node:stream/consumers";
+        import {{ {function}, Refusal }} from {json.dumps((EXAMPLES / "client.mjs").as_uri())};
+        for (const call of await json(process.stdin))
+          try {{ await {function}(...call); console.log(1); }}
+          catch (error) {{ if (!(error instanceof Refusal)) throw error; console.log(0); }}
+    """
+    ran = node("--input-type=module", "--eval", program, "test", text=json.dumps(calls))
+    assert ran.returncode == 0, ran.stderr
+    return [line == "1" for line in ran.stdout.split()]
+
+
+def test_javascript_judges_real_snp_reports_as_python_does(sample):  # noqa: F811
+    calls, expected = [], []
+
+    def case(real, parts=None, at=None, **floor):
+        known = real.expected
+        policy = {"snp": [{"product": known["product"], **floor}]}
+        anchors = Anchors(
+            roots=[known["ark_sha256"]],
+            measurements=[known["measurement"]],
+            log_keys=[],
+            policy=policy,
+        )
+        evidence, at = Evidence.of("snp", *(parts or real.parts)), at or real.at
+        bound = known["report_data"].removesuffix("0" * 64)
+        calls.append([evidence.model_dump(), at, bound, anchors.model_dump(mode="json")])
+        try:
+            expected.append(bool(judge_enclave(anchors, evidence, at, "enclave")))
+        except Refused:
+            expected.append(False)
+
+    milan, turin = sample("snp", "milan"), sample("snp", "turin")
+    report, leaf, issuers = turin.parts
+    case(milan)
+    case(turin, microcode=71)
+    case(turin, microcode=72)
+    case(turin, product="milan")
+    case(turin, at=1)
+    case(turin, (report, milan.parts[1], issuers))
+    case(turin, (report, leaf, milan.parts[2]))
+    case(turin, (report, leaf[:-1], issuers))
+    case(turin, (report, leaf[:-1] + bytes([leaf[-1] ^ 1]), issuers))
+    case(sample("snp", "milan_debug"))
+    for place in range(0, len(report), 37):
+        flipped = report[:place] + bytes([report[place] ^ 1]) + report[place + 1 :]
+        case(turin, (flipped, leaf, issuers))
+    assert expected[:2] == [True, True] and not any(expected[2:])
+    assert javascript_accepts("checkEvidence", calls) == expected
+
+
+def test_javascript_compares_policies_as_python_does():
+    floors = [("milan", 3), ("milan", 4), ("turin", 4)]
+    demands = [{"snp": [{"product": product, "tee": level}]} for product, level in floors]
+    demands += [{}, {"android_patch": 1}, {"android_revoked": ["ab"]}, {"sgx_mitigated": ["x"]}]
+    pairs = [(Policy(**theirs), ours) for theirs in demands for ours in demands]
+    calls = [[theirs.model_dump(mode="json"), ours] for theirs, ours in pairs]
+    expected = [theirs.within(Policy(**ours)) for theirs, ours in pairs]
+    assert javascript_accepts("checkPolicy", calls) == expected
+
+
 def test_javascript_sends_words_to_a_real_host(tmp_path):
     trust, client = tmp_path / "trust.json", EXAMPLES / "client.mjs"
     with closing(Served(tmp_path)) as served:
         key = served.open()
-        trust.write_text(served.trust.model_dump_json(exclude_defaults=True))
+        trust.write_text(served.trust.model_dump_json(include={"anchors"}))
         command = client, served.url, trust, tmp_path / "state.json"
         first = node(*command, text="hello rizz")
         assert first.stdout == f"sent {key}\n", first.stderr
