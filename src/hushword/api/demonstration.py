@@ -8,7 +8,6 @@ from typing import NamedTuple
 from hushword.api.auditing import audit
 from hushword.api.evaluation import evaluate
 from hushword.api.learning import run
-from hushword.api.pretraining import pretrain
 from hushword.audit.verdict import Verdict
 from hushword.formats.folders import read_folder
 from hushword.formats.output import new_folder, write_files
@@ -19,7 +18,7 @@ from hushword.protocol.tables import read_words
 DEVICES = 3_000
 
 _ABOUT = b"""All text in this folder is generated: no person typed it.
-input/ holds what the demo ran on, base/ the model from public text alone, and run/ the results.
+input/ holds what the demo ran on, and run/ the results.
 """
 
 
@@ -50,9 +49,7 @@ def demo(out: Path | str = "demo", *, overwrite: bool = False, progress: Progres
         fleet = generate(DEVICES)
         people, others, vocab, public = write_inputs(fleet, folder / "input")
         write_files(folder, {"demo.txt": _ABOUT})
-        base, results = folder / "base", folder / "run"
-
-        pretrain([public], vocab, base, progress=progress)
+        results = folder / "run"
         run(people, vocab, results, public=public, progress=progress)
         found = read_words((results / "words.tsv").read_bytes())
         written = read_folder(results).values()
@@ -65,7 +62,7 @@ def demo(out: Path | str = "demo", *, overwrite: bool = False, progress: Progres
             secrets_leaked=sum(
                 any(secret.encode() in data for data in written) for secret in fleet.secrets
             ),
-            top3_before=evaluate(base, others).top3,
+            top3_before=evaluate(results / "base", others).top3,
             top3_after=evaluate(results / "model", others).top3,
             audit=audit(results / "audit", results / "trust.toml"),
         )

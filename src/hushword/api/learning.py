@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hushword.api.history import History
 from hushword.api.inputs import Paths, Vocab, as_paths, listing
-from hushword.api.local import Finished, carry_out
+from hushword.api.local import Finished, carry_out, doing
 from hushword.api.plans import (
     Discovery,
     DiscoveryRoute,
@@ -29,6 +29,7 @@ from hushword.protocol.task import check_budget
 from hushword.protocol.trie import TrieSetting
 
 _USUAL = Layout()
+_CALIBRATING = "Calibrating the noise"
 
 
 def run(
@@ -64,7 +65,8 @@ def run(
                 raise InputError(f"the earlier run's model is for {base.language}: drop --lang")
         else:
             base = base_model(public, words.dictionary, words.tokeniser.language, progress)
-        plan = run_plan(len(people), epsilon, delta, words, base, history.words(), via)
+        with doing(progress, _CALIBRATING):
+            plan = run_plan(len(people), epsilon, delta, words, base, history.words(), via)
         finished = carry_out(people, plan, history, progress)
         rows = _review(folder, finished, words, deny, history)
         write_files(folder, prefixed(base.to_files(), "base/"))
@@ -104,7 +106,9 @@ def discover(
         read_deny(deny)
         columns = ("typed", "kept") if what == "corrections" else ("text",)
         people = read_people(as_paths(text), layout, columns, progress)
-        finished = carry_out(people, options.plan(len(people), words, history), history, progress)
+        with doing(progress, _CALIBRATING):
+            plan = options.plan(len(people), words, history)
+        finished = carry_out(people, plan, history, progress)
         rows = _review(folder, finished, words, deny, history) if what == "words" else None
         if what == "corrections":
             given = words.dictionary, words.tokeniser, deny, history.folder
@@ -133,7 +137,8 @@ def train(
         history = History.read(after)
         model, new_words, withheld = history.training_start(base, words)
         people = read_people(as_paths(text), layout, progress=progress)
-        plan = training_plan(len(people), epsilon, delta, model, new_words, via)
+        with doing(progress, _CALIBRATING):
+            plan = training_plan(len(people), epsilon, delta, model, new_words, via)
         finished = carry_out(people, plan, history, progress)
         if withheld:
             write_files(folder, {WITHHELD: listing(withheld)})

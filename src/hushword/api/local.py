@@ -47,6 +47,14 @@ class Finished:
     """False if training gave the base model back. None without training, or without that model."""
 
 
+@contextmanager
+def doing(progress: Progress, activity: str) -> Iterator[None]:
+    """For work that takes a while, and has no parts to count."""
+    progress(activity, 0, 1)
+    yield
+    progress(activity, 1, 1)
+
+
 def carry_out(people: People, plan: Plan, history: History, progress: Progress) -> Finished:
     # One coarse time serves the whole run, so that the bundle tells nothing of how long it took.
     today = int(time.time()) // _DAY * _DAY
@@ -78,7 +86,8 @@ def carry_out(people: People, plan: Plan, history: History, progress: Progress) 
     released = prefixed(hosting.outputs, outputs_folder(hosting.chain.key))
     outputs = {**history.bundle.outputs, **released}
     bundle = Bundle(log.checkpoint(), log.entries, outputs).to_files()
-    verdict = Audit(bundle, trust, copies={}).run()
+    with doing(progress, "Auditing"):
+        verdict = Audit(bundle, trust, copies={}).run()
     if not verdict.ok:
         raise Refused(f"the run fails its own audit, at {verdict.failure}")
     base, model = under(plan.inputs, "base/"), under(hosting.outputs, "model/")

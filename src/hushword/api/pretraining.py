@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from hushword.api.inputs import Paths, as_paths
 from hushword.errors import InputError
 from hushword.formats import dictionaries
 from hushword.formats.lines import read_lines
@@ -19,9 +20,9 @@ _log = logging.getLogger(__name__)
 
 
 def pretrain(
-    public: Sequence[Path],
-    vocab: Path,
-    out: Path,
+    public: Paths,
+    vocab: Path | str,
+    out: Path | str,
     *,
     language: str | None = None,
     shape: str = "small",
@@ -29,8 +30,9 @@ def pretrain(
     progress: Progress = silent,
 ) -> Model:
     """Write a base model to the folder `out`. The text must be public: nothing here protects it."""
-    with new_folder(out, overwrite) as folder:
-        model = base_model(public, dictionaries.load(vocab), language, progress, shape)
+    with new_folder(Path(out), overwrite) as folder:
+        dictionary = dictionaries.load(Path(vocab))
+        model = base_model(as_paths(public), dictionary, language, progress, shape)
         write_files(folder, model.to_files())
     return model
 

@@ -106,7 +106,9 @@ def progress_bars() -> Iterator[Progress]:
     import rich.progress
     from rich.console import Console
 
-    with rich.progress.Progress(console=Console(stderr=True), redirect_stdout=False) as bars:
+    columns = rich.progress.SpinnerColumn(), *rich.progress.Progress.get_default_columns()
+    console = Console(stderr=True)
+    with rich.progress.Progress(*columns, console=console, redirect_stdout=False) as bars:
         tasks: dict[str, rich.progress.TaskID] = {}
 
         def update(activity: str, done: int, total: int) -> None:
