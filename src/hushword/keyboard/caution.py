@@ -5,11 +5,14 @@ Such words stand to their nearest known word otherwise than slips do: they add a
 how the leads were fitted.
 """
 
+import re
+
 from rapidfuzz.distance import OSA
 
 from hushword.keyboard.alphabet import plain
 from hushword.keyboard.decoder import Decoder
 from hushword.keyboard.personal import Words
+from hushword.keyboard.predictor import Predictor
 
 _OPENING, _WITHIN = -2.5, 2.5
 """After other words, one that was meant tends to fit them much better than a chance neighbour."""
@@ -22,6 +25,24 @@ _SHUFFLED = -4.4
 _COMPOUND = 4.0
 _FUNCTION_WORD = 1e-2
 """The share of a word such as `a` or `the`, from which no compound is coined."""
+_ENCLITIC = re.compile(r"(?:me|te|se|nos|os)?(?:l[aeo]s?)?$")
+_HOST = re.compile(r"[aei]r$|ndo$|\w{3}[ae]$")
+"""A Spanish infinitive, gerund or imperative."""
+
+
+def takes_pronouns(words: Predictor, typed: str) -> bool:
+    """Whether a folded word may be a Spanish verb with pronouns, of which no list has all."""
+    if words.model.language.partition("-")[0] != "es":
+        return False
+    verbs = (typed[:cut] for cut in range(2, len(typed)) if _ENCLITIC.match(typed, cut))
+    return any(_HOST.search(verb) and plain(verb) in words for verb in verbs)
+
+
+def may_replace_name(words: Predictor, typed: str, meant: Words) -> bool:
+    """A capital within a sentence marks a name, so `Atenas` never becomes `Antenas`."""
+    return (
+        plain(typed) == plain("".join(meant)) or words.forms(words.id_of(meant[0]))[0] != meant[0]
+    )
 
 
 def lead_needed(decoder: Decoder, before: Words, typed: str, meant: Words) -> float:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from hushword.keyboard.alphabet import plain
-from hushword.keyboard.caution import lead_needed
+from hushword.keyboard.caution import lead_needed, may_replace_name, takes_pronouns
 from hushword.keyboard.confusions import confusions
 from hushword.keyboard.decoder import Decoder, Reading
 from hushword.keyboard.index import LONGEST
@@ -217,6 +217,8 @@ class Corrector:
             rivals = decoder.respellings(place.before, word, _RIVALS, taps) + decoder.splits(word)
             if word in self._words.withheld:
                 rivals = [rival for rival in rivals if rival.cost <= _HABIT]
+            if takes_pronouns(self._words, word):
+                rivals = [rival for rival in rivals if plain(" ".join(rival.words)) == plain(word)]
             rivals += _dearer(learned, _LEARNED_FOR_UNKNOWN)
         elif word not in self._words or (place.before and place.typed[0].isupper()):
             return None
@@ -229,6 +231,9 @@ class Corrector:
         typed = self._as_typed(place, place.span)
         best = self._winner(place, typed, rivals, place.after)
         if best and not known and all(best != reading.words for reading in learned):
+            named = place.before and place.typed.istitle()
+            if named and not may_replace_name(self._words, word, best):
+                return None
             lead = lead_needed(decoder, place.before, word, best)
             if lead > 0:
                 rivals = _dearer([rival for rival in rivals if rival.words == best], lead)

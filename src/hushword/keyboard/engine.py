@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from hushword.errors import InputError
-from hushword.formats.review import read_withheld
+from hushword.formats.review import CORRECTIONS, read_withheld
 from hushword.keyboard.alphabet import plain
+from hushword.keyboard.barred import with_curses
 from hushword.keyboard.correction import MOST_CHARACTERS, MOST_READ, Corrector, Edit, applied
 from hushword.keyboard.decoder import Decoder
 from hushword.keyboard.glide import MOST_POINTS, glided
@@ -24,7 +25,6 @@ from hushword.lm.model import Model
 from hushword.protocol.tables import read_corrections
 from hushword.text.characters import normalise
 
-CORRECTIONS = "corrections.tsv"
 CONFIDENCE = 0.5
 _MOST_COMPOSED = 5
 _FARTHEST = 100
@@ -47,8 +47,7 @@ class Keyboard:
         self.model, self._tokeniser = model, model.tokeniser
         self.layout = layout or layout_for(None, model.language)
         self.personal = personal or Personal()
-        withheld = set(self._tokeniser.fold_all(word.strip() for word in withheld))
-        self._words = Predictor(model, withheld, self.personal)
+        self._words = Predictor(model, with_curses(withheld, self._tokeniser), self.personal)
         self._decoder = Decoder(self._words, self.layout)
         self._corrector = Corrector(self._decoder, corrections or {})
 
@@ -219,5 +218,7 @@ def _checked(points: Sequence[Point]) -> Sequence[Point]:
 def _read_corrections(path: Path) -> dict[tuple[str, str], float]:
     try:
         return read_corrections(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -13,7 +13,9 @@ from rapidfuzz.process import extractOne
 
 from hushword.formats.dictionaries import Dictionary
 from hushword.formats.review import Flag
+from hushword.keyboard.barred import curses
 from hushword.keyboard.typos import VOWELS, Speller, skeleton, unmarked
+from hushword.text.characters import UNSPACED, pattern
 from hushword.text.tokens import Tokeniser, is_placeholder
 
 TYPO_ODDS = 3.0
@@ -21,7 +23,7 @@ TYPO_ODDS = 3.0
 _STRETCH = regex.compile(r"(\pL)\1\1")
 _SEAM = regex.compile(r"(?=.{9})(?!.*(\pL)\1{3})(?!.*(\pL)\2\2.{0,2}$)")
 """A long word with just three of a letter well inside it may be a compound: `Schifffahrt`."""
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_UNSPACED = pattern(UNSPACED)
 _LETTERS_ONLY = regex.compile(r"[\pL\pM'’]+")
 _DISGUISES = str.maketrans("013457@$!", "oieastasi", " -_.")
 _INNER_DIGITS = regex.compile(r"\pL+\d+\pL+")
@@ -50,7 +52,9 @@ class Flagger:
         measured = len(set(spelled.values()) - {0.0}) > 1
         if not measured:
             spelled = _by_length(spelled)
-        marked = dictionary.offensive()
+        # English curses travel, so they are held in any language whose dictionary lacks them.
+        listed = curses(tokeniser.language) | (curses("en") - spelled.keys())
+        marked = dictionary.offensive() | listed
         self._spelling: dict[str, str] = {}
         shares: dict[str, float] = {}
         for word, folded in zip(spelled, tokeniser.fold_all(spelled), strict=True):
@@ -60,7 +64,9 @@ class Flagger:
         self._long_denied = [word for word in self._denied if len(word) > 4]
         self._marked = set(tokeniser.fold_all(marked)) - shares.keys()
         # AOSP also marks short names and abbreviations, such as "Ed" and "kW": no root of a curse.
-        roots = tokeniser.fold_all(word for word in marked if word.islower() and len(word) > 3)
+        roots = tokeniser.fold_all(
+            word for word in marked if (word.islower() and len(word) > 3) or _UNSPACED.match(word)
+        )
         self._roots = self._denied | (self._marked & set(roots))
         self._plain_roots = {unmarked(root).translate(_DISGUISES) for root in self._roots}
         self._clipped_roots = {clipped for root in self._roots for clipped in _clipped(root)}
@@ -79,7 +85,7 @@ class Flagger:
         if folded in self._denied:
             return Finding("offensive", "on a deny list")
         if folded in self._marked:
-            return Finding("offensive", "marked in the dictionary")
+            return Finding("offensive", "known as offensive")
         if len(folded) > _LONGEST:
             return Finding("personal", "too long for a word")
         if self._hides_a_curse(folded):

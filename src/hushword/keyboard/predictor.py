@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from hushword.keyboard.alphabet import Alphabet, Codes
+from hushword.keyboard.barred import barred
 from hushword.keyboard.index import Index
 from hushword.keyboard.personal import Personal, Words
 from hushword.keyboard.typos import unmarked
@@ -38,10 +39,8 @@ class Predictor(Set[str]):
         self._state = lru_cache(128)(self._read)
         self._chances = lru_cache(2)(self._mixed)
         self._suggestible = model.lexicon.suggestible.copy()
-        marked = np.flatnonzero(model.lexicon.flags & Flag.OFFENSIVE.value).tolist()
-        self._barred = {*withheld, *map(model.lexicon.word, marked)}
-        forms = (*withheld, *(f"{word}'s" for word in self._barred))
-        self._suggestible[[i for i in map(self.shared.find, forms) if i is not None]] = False
+        self._barred = barred(model.lexicon, withheld)
+        self._suggestible[[i for i in map(self.shared.find, self._barred) if i is not None]] = False
         self._own_ids: dict[str, int] = {}
         self.refresh()
 
