@@ -85,6 +85,8 @@ def test_typing_at_a_desk(browser, url):
     expect(field).to_have_value("")
     field.fill("zor")
     expect(page.locator(".words button")).to_have_text(["zorblax"] * 2)
+    stranger = urllib3.request("POST", f"{url}/type", json={"text": "zor"})
+    assert [answer["words"] for answer in stranger.json()] == [[], []]
     page.get_by_role("button", name="Forget").click()
     expect(page.get_by_role("button", name="zorblax")).to_have_count(0)
     page.close()

@@ -1,4 +1,4 @@
-"""A keyboard in the browser, served to this computer alone. What is typed stays in memory."""
+"""A keyboard in the browser, served to this computer alone. What is typed stays in the page."""
 
 import json
 import threading
@@ -40,6 +40,8 @@ class _Asked(Record):
     text: Annotated[str, Field(max_length=_LONGEST_TEXT)] = ""
     points: list[Point] = Field(default_factory=list)
     """The taps of the last word, or a glide's trace."""
+    sent: tuple[Annotated[str, Field(max_length=_LONGEST_TEXT)], ...] = ()
+    """The messages to learn from. The page keeps them, so that no other caller sees their words."""
 
 
 class _Trial:
@@ -48,22 +50,30 @@ class _Trial:
     def __init__(self, keyboards: Mapping[str, Keyboard]) -> None:
         self._keyboards = keyboards
         *_, self._main = keyboards.values()
-        self.lock = threading.Lock()
+        self._lock = threading.Lock()
+        self._sent: tuple[str, ...] = ()
         self.answers: dict[str, Callable[[_Asked], Any]] = {
             "/setup": self._setup,
             "/type": self._type,
             "/glide": self._glide,
             "/review": self._review,
-            "/learn": self._learn,
-            "/forget": self._forget,
+            "/learned": lambda _: len(self._main.personal.words),
         }
+
+    def answer(self, question: str, asked: _Asked) -> Any:
+        with self._lock:
+            if asked.sent != self._sent:
+                for each in self._keyboards.values():
+                    each.forget()
+                    each.learn(asked.sent)
+                self._sent = asked.sent
+            return self.answers[question](asked)
 
     def _setup(self, asked: _Asked) -> Any:
         return {
             "names": list(self._keyboards),
             "language": self._main.model.language,
             "rows": self._main.layout.model_dump()["rows"],
-            "learned": len(self._main.personal.words),
         }
 
     def _type(self, asked: _Asked) -> Any:
@@ -91,16 +101,6 @@ class _Trial:
                 for token in map(model.lexicon.word, model.encode([asked.text])[1:])
             ],
         }
-
-    def _learn(self, asked: _Asked) -> Any:
-        for each in self._keyboards.values():
-            each.learn(asked.text)
-        return len(self._main.personal.words)
-
-    def _forget(self, asked: _Asked) -> Any:
-        for each in self._keyboards.values():
-            each.forget()
-        return 0
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -132,15 +132,14 @@ class _Handler(BaseHTTPRequestHandler):
             self._fail(HTTPStatus.NOT_FOUND, "no such page")
 
     def do_POST(self) -> None:
-        answer, size = self._trial.answers.get(self.path), self.headers.get("Content-Length", "")
-        if answer is None:
+        size = self.headers.get("Content-Length", "")
+        if self.path not in self._trial.answers:
             return self._fail(HTTPStatus.NOT_FOUND, "no such question")
         if not (size.isdecimal() and len(size) < 9 and int(size) <= _MOST_BYTES):
             return self._fail(HTTPStatus.BAD_REQUEST, f"state a length of at most {_MOST_BYTES}")
         try:
             asked = _Asked.model_validate_json(self.rfile.read(int(size)))
-            with self._trial.lock:
-                body = json.dumps(answer(asked)).encode()
+            body = json.dumps(self._trial.answer(self.path, asked)).encode()
         except ValidationError as error:
             return self._fail(HTTPStatus.BAD_REQUEST, first_problem(error))
         except InputError as error:

@@ -7,16 +7,18 @@ const trail = document.querySelector("#trail polyline");
 const SYMBOLS = [{ keys: "1234567890" }, { keys: "@#$%&-+()/" }, { keys: "_\"':;!?", indent: 1.5 }];
 const GLIDE_KEYS = 0.8; // A touch that moves farther than this is a glide.
 const PAUSE_MS = 150;
+const REMEMBERED = 30; // Messages. Each question carries them.
 
 let setup, size, symbols = false, shifted = false;
 let taps = []; // Where the letters of the last word were touched.
+let sent = [];
 let undo = null; // What Backspace restores right after a correction or a glide.
 let autospaced = null; // The text, if its last space came with a chosen word.
 const waiting = new Set(); // Words that autocorrect has yet to see, each with the text before it.
 let queue = Promise.resolve(), reviewTimer;
 
 async function ask(question, text = "", points = []) {
-  const body = JSON.stringify({ text: text.toWellFormed(), points });
+  const body = JSON.stringify({ text: text.toWellFormed(), points, sent });
   const response = await fetch(question, { method: "POST", body }).catch(() => {
     throw new Error("The server does not answer. Is hushword try still running?");
   });
@@ -165,11 +167,17 @@ const actions = {
     return refresh();
   },
   async send() {
-    byId("learned").textContent = await ask("learn", field.value);
+    const messages = [...sent, field.value.toWellFormed()];
     [field.value, taps] = ["", []];
-    return refresh();
+    return remember(messages);
   },
 };
+
+async function remember(messages) {
+  sent = messages.slice(-REMEMBERED);
+  byId("learned").textContent = await ask("learned");
+  return refresh();
+}
 
 function press(key, point) {
   later(() => {
@@ -256,16 +264,12 @@ function listen() {
     taps = [];
     later(refresh);
   };
-  byId("forget").onclick = () => later(async () => {
-    byId("learned").textContent = await ask("forget");
-    return refresh();
-  });
+  byId("forget").onclick = () => later(() => remember([]));
 }
 
 later(async () => {
   setup = await ask("setup");
   field.lang = setup.language;
-  byId("learned").textContent = setup.learned;
   for (const name of setup.names) {
     const model = byId("model").content.cloneNode(true);
     model.querySelector("h2").textContent = name;
