@@ -3,13 +3,16 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from hushword.api.inputs import read_given_words
 from hushword.api.reviewing import publish_corrections, publish_words, review
 from hushword.cli import build
 from hushword.errors import InputError
 from hushword.formats.dictionaries import load, save
 from hushword.formats.dictionaries.combined import Combined
+from hushword.formats.output import write_files
 from hushword.formats.review import read_withheld
 from hushword.text.tokens import Tokeniser
+from tests import tiny_model
 
 KNOWN = {"the": 0.5, "receive": 0.1, "cool": 0.2}
 RELEASED = b"word\tshare\tmore\nUbuntu\t0.02\t1\nrecieve\t1e-3\t2\ncooool\t1e-3\t\nFrak\t1e-4\t4\n"
@@ -68,6 +71,40 @@ def test_flagged_words_stay_out_until_accepted(publish, name):
     assert (out / "words.tsv").read_bytes() == table
 
 
+@pytest.mark.parametrize(
+    "name", ["a.txt", "a.csv", "a.tsv", "a.combined", "a.dict", "a.dic", "a.xml", "a.dict.yaml"]
+)
+def test_a_dictionary_stops_offering_its_own_denied_word(publish, tmp_path, name):
+    (tmp_path / "own.lst").write_text("COOL\n")
+    shares = load(publish(name=name, deny=["own.lst"]) / name).frequencies()
+    assert {word for word, share in shares.items() if share} == {"the", "receive", "Ubuntu", "Frak"}
+
+
+def test_lines_added_to_the_list_outlast_a_decision_and_a_run(publish):
+    first = publish()
+    with (first / "withheld.txt").open("a") as file:
+        file.write("Ubuntu \r\n\nreceive\nstranger\n")
+    review(first, accept=["cooool"])
+    second = publish("second", released=b"word\tshare\n", deny=(), earlier=first)
+    for out in (first, second):
+        assert {"ubuntu", "receive", "stranger"} <= read_withheld(out)
+        assert new_words(out / "en.combined.gz") == {"cooool"}
+        assert load(out / "en.combined.gz").offensive() == {"receive"}
+
+
+def test_a_table_away_from_its_folder_gives_training_no_flagged_word(publish, tmp_path):
+    table = publish() / "words.tsv"
+    assert len(read_given_words(table)) == 4
+    assert read_given_words(table.rename(tmp_path / "moved.tsv")) == {"Ubuntu": 0.02}
+
+
+def test_the_base_model_withholds_the_words_that_it_has(publish):
+    out = publish()
+    write_files(out / "base", tiny_model.base().with_words({"Ubuntu": 0.01}).to_files())
+    review(out, reject=["ubuntu"])
+    assert read_withheld(out / "base") == {"ubuntu"}
+
+
 def test_a_correction_to_an_offensive_word_is_flagged(publish, tmp_path):
     dictionary = Combined.build(KNOWN | {"gosh": 0.01, "frakture": 0.01}, {"gosh"}, "en")
     (tmp_path / "more.lst").write_text("heck\n")
@@ -81,6 +118,7 @@ def test_a_correction_to_an_offensive_word_is_flagged(publish, tmp_path):
         *(f"{pair}\t0.1\t\t" for pair in clean),
         *(f"{pair}\t0.1\toffensive\tnever correct to this" for pair in rude),
     ]
+    assert {"heck", "frak"} <= read_withheld(tmp_path / "pairs")
 
 
 def test_decisions_words_and_deny_lists_carry_over(publish):
@@ -97,6 +135,7 @@ def test_withheld_words_stay_so_after_a_run_that_only_trained(publish, tmp_path)
     (tmp_path / "trained/withheld.txt").write_text("ubuntu\ncool\n")
     out = publish(earlier=tmp_path / "trained")
     assert load(out / "en.combined.gz").frequencies().keys() == KNOWN.keys()
+    assert load(out / "en.combined.gz").offensive() == {"cool"}
     assert {"ubuntu", "cool"} <= read_withheld(out)
 
 

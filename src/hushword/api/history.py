@@ -8,6 +8,7 @@ from typing import Self
 from hushword.api.auditing import open_audit, read_trust
 from hushword.api.inputs import Vocab, read_given_words
 from hushword.errors import InputError
+from hushword.formats import dictionaries
 from hushword.formats.folders import read_folder
 from hushword.formats.review import REVIEW, WITHHELD, Review, read_withheld
 from hushword.lm.model import Model
@@ -90,10 +91,12 @@ class History:
         """The review and its dictionary, which a run that finds no words hands on to the next."""
         if self.folder is None or not (self.folder / REVIEW).exists():
             return {}
-        dictionary = Path(Review.read(self.folder).dictionary)
-        names = (REVIEW, WITHHELD, dictionary.name, dictionary.with_suffix(".aff").name)
-        paths = (self.folder / name for name in names)
-        return {path.name: path.read_bytes() for path in paths if path.is_file()}
+        name = Review.read(self.folder).dictionary
+        paths = (self.folder / REVIEW, self.folder / WITHHELD)
+        files = {path.name: path.read_bytes() for path in paths if path.is_file()}
+        if (self.folder / name).is_file():
+            files |= dictionaries.encode(dictionaries.load(self.folder / name), name)
+        return files
 
     def words(self) -> dict[str, float]:
         return {

@@ -8,6 +8,7 @@ from typing import Self
 
 from hushword.formats import dictionaries
 from hushword.formats.dictionaries.base import read_bytes
+from hushword.formats.review import WITHHELD, without_flagged
 from hushword.protocol.tables import read_words
 from hushword.text.tokens import Tokeniser
 
@@ -47,7 +48,8 @@ def read_given_words(path: Path) -> dict[str, float]:
     """A `words.tsv` with its shares, or any dictionary, whose words then count as rare."""
     data = read_bytes(path)
     if data.removeprefix(BOM_UTF8).startswith(b"word\tshare"):
-        return read_words(data)
+        # Away from its folder, nothing else would keep a flagged word from being suggested.
+        return read_words(data if path.with_name(WITHHELD).exists() else without_flagged(data))
     return dict.fromkeys(dictionaries.load(path).frequencies(), _RARE)
 
 

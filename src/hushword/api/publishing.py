@@ -8,8 +8,9 @@ from pathlib import Path
 from hushword.api.auditing import TABLES
 from hushword.api.history import History
 from hushword.api.local import Finished
+from hushword.api.reviewing import share_withheld
 from hushword.formats.output import write_files
-from hushword.formats.review import WITHHELD, Word
+from hushword.formats.review import CORRECTIONS, WITHHELD, Word
 from hushword.privacy.wording import rounded_up
 from hushword.protocol.bundle import prefixed
 from hushword.protocol.curve import CURVE, Curve
@@ -57,9 +58,11 @@ def publish(
     outputs = finished.outputs
     model = {name: data for name, data in outputs.items() if name.startswith("model/")}
     tables = {name: outputs[name] for name in TABLES if name in outputs}
-    corrections = frequencies = coverage = None
-    if "corrections.tsv" in tables:
-        corrections = read_corrections(tables["corrections.tsv"])
+    corrections = usable = frequencies = coverage = None
+    if CORRECTIONS in tables:
+        corrections = usable = read_corrections(tables[CORRECTIONS])
+        if (folder / CORRECTIONS).exists():
+            usable = read_corrections((folder / CORRECTIONS).read_bytes())
     if "frequencies.tsv" in tables:
         frequencies = read_words(tables["frequencies.tsv"])
         coverage = Coverage.decode(outputs["coverage.json"])
@@ -79,6 +82,7 @@ def publish(
         earlier_tasks=len(history.chains),
         words=words,
         corrections=corrections,
+        usable=usable,
         frequencies=frequencies,
         coverage=coverage,
         trained=bool(model),
@@ -87,12 +91,11 @@ def publish(
         releases=list(zip(chain.steps, chain.receipts, strict=True)),
     )
     extras = {"trust.toml": finished.trust.to_toml(), "report.html": report}
-    if model and (folder / WITHHELD).exists():
-        # So that a model that is shipped alone still knows what never to suggest.
-        model[f"model/{WITHHELD}"] = (folder / WITHHELD).read_bytes()
     # The review has written a table that it flags.
     tables = {name: data for name, data in tables.items() if not (folder / name).exists()}
     write_files(folder, model | tables | prefixed(finished.bundle, "audit/") | extras)
+    if (folder / WITHHELD).exists():
+        share_withheld(folder)
     return Learned(
         out=out,
         devices=devices,

@@ -1,9 +1,10 @@
 """From released words to a dictionary that can ship, with a person deciding the doubtful ones."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 
+from hushword.api.inputs import listing
 from hushword.errors import InputError
 from hushword.formats import dictionaries
 from hushword.formats.dictionaries import Dictionary
@@ -21,10 +22,11 @@ from hushword.formats.review import (
     read_withheld,
 )
 from hushword.keyboard.flags import Flagger
+from hushword.lm.model import Model
 from hushword.protocol.tables import read_words
 from hushword.text.tokens import Tokeniser
 
-_TAKEN = {WORDS, WITHHELD, CORRECTIONS, "frequencies.tsv", "demo.txt", "model", "audit"}
+_TAKEN = {WORDS, WITHHELD, CORRECTIONS, "frequencies.tsv", "demo.txt", "model", "base", "audit"}
 """Names that an output folder uses for something else."""
 
 
@@ -47,7 +49,7 @@ def publish_words(
     `dictionary`, which was read from `vocab`, is not changed. The words, decisions and deny lists
     of the output folder `earlier` carry over. Returns this run's words, in their released order.
     """
-    before, denied_before = _earlier(earlier, dictionary, tokeniser) if earlier else ([], set())
+    before, denied_before = _recorded(earlier, dictionary, tokeniser) if earlier else ([], set())
     old = {tokeniser.fold(row.word): row for row in before}
     newly_denied = set(tokeniser.fold_all(read_deny(deny))) - denied_before
     denied = sorted(denied_before | newly_denied)
@@ -66,11 +68,12 @@ def publish_words(
         judged(word, share, old.pop(tokeniser.fold(word), None))
         for word, share in read_words(released).items()
     ]
-    present = dictionary.frequencies() if old else {}
+    shares = dictionary.frequencies() if old else {}
+    present = set(tokeniser.fold_all(word for word, share in shares.items() if share))
     for key, row in old.items():
         if newly_denied and (again := judged(row.word, row.share, row)).flag == "offensive":
             old[key] = again
-        elif row.pending and present.get(row.word):  # Its maker has put it in since.
+        elif row.pending and key in present:  # Its maker has put it in since.
             old[key] = row.model_copy(update={"decision": "accepted"})
     name = f"dictionary-{vocab.name}" if vocab.name.lower() in _TAKEN else vocab.name
     record = Review(
@@ -99,9 +102,16 @@ def publish_corrections(
     deny: Sequence[Path] = (),
     earlier: Path | None = None,
 ) -> None:
-    """Write the released pairs, with a flag on those that would correct to an offensive word."""
-    denied_before = _earlier(earlier, dictionary, tokeniser)[1] if earlier else set()
-    flagger = Flagger(dictionary, tokeniser, [*denied_before, *read_deny(deny)])
+    """Write the released pairs, with a flag on those that would correct to an offensive word.
+
+    A deny list goes into `withheld.txt`, where the keyboard and later runs find it.
+    """
+    denied_before = _recorded(earlier, dictionary, tokeniser)[1] if earlier else set()
+    denied = tokeniser.fold_all(read_deny(deny))
+    flagger = Flagger(dictionary, tokeniser, [*denied_before, *denied])
+    if denied:
+        withheld = {*denied, *(read_withheld(earlier) if earlier else ())}
+        write_files(folder, {WITHHELD: listing(withheld)})
 
     def judge(cells: list[str]) -> tuple[Flag, str]:
         kept = cells[1]
@@ -124,7 +134,9 @@ def review(
     accepted, rejected = set(tokeniser.fold_all(accept)), set(tokeniser.fold_all(reject))
     if not accepted and not rejected:
         return list(record.words)
-    keys = tokeniser.fold_all(row.word for row in record.words)
+    dictionary = dictionaries.load(folder / record.dictionary)
+    rows, denied = _recorded(folder, dictionary, tokeniser)
+    keys = tokeniser.fold_all(row.word for row in rows)
     if both := accepted & rejected:
         raise InputError(f"cannot both accept and reject: {', '.join(sorted(both))}")
     if strangers := (accepted | rejected) - set(keys):
@@ -133,42 +145,54 @@ def review(
     decisions |= dict.fromkeys(rejected, "rejected")
     words = tuple(
         row.model_copy(update={"decision": decisions.get(key, row.decision)})
-        for key, row in zip(keys, record.words, strict=True)
+        for key, row in zip(keys, rows, strict=True)
     )
-    record = record.model_copy(update={"words": words})
-    dictionary = dictionaries.load(folder / record.dictionary)
+    record = record.model_copy(update={"words": words, "deny": tuple(sorted(denied))})
     _apply(record, dictionary, tokeniser)
     # The record goes last: after a crash the word is still open, and deciding it again mends all.
     dictionaries.save(dictionary, folder / record.dictionary, overwrite=True)
-    for place in (folder / "model", folder):  # A model that ships alone takes its own copy.
-        if place.is_dir():
-            write_new(place / WITHHELD, withheld_listing(record, tokeniser), overwrite=True)
+    write_new(folder / WITHHELD, withheld_listing(record, tokeniser), overwrite=True)
+    share_withheld(folder)
     write_new(folder / REVIEW, record.to_bytes(), overwrite=True)
     return list(words)
 
 
-def _earlier(
+def share_withheld(folder: Path) -> None:
+    """Give the folder's models their own list, so that one that ships alone still has it."""
+    withheld = read_withheld(folder)
+    if (folder / "model").is_dir():
+        write_new(folder / "model" / WITHHELD, (folder / WITHHELD).read_bytes(), overwrite=True)
+    if (folder / "base").is_dir():
+        # A keyboard leaves a withheld word that it lacks as typed, even if it is a typo.
+        known = withheld & Model.load(folder / "base").lexicon.ids.keys()
+        write_new(folder / "base" / WITHHELD, listing(known), overwrite=True)
+
+
+def _recorded(
     folder: Path, dictionary: Dictionary, tokeniser: Tokeniser
 ) -> tuple[list[Word], set[str]]:
-    """The words and the deny list that an earlier output folder hands on."""
-    if (folder / REVIEW).exists():
-        record = Review.read(folder)
-        return list(record.words), set(record.deny)
-    # Training alone leaves only the withheld words. Those in the dictionary came from a deny list.
-    withheld = read_withheld(folder)
-    denied = set(tokeniser.fold_all(dictionary.frequencies())) & withheld
-    rejected = sorted(withheld - denied)
-    return [Word(word=word, share=0.0, decision="rejected") for word in rejected], denied
+    """The words and the deny list of an output folder.
+
+    Its `withheld.txt` may say more than its record: training alone leaves no record, and people add
+    lines. Such a word counts as denied if the dictionary has it, and else as rejected.
+    """
+    record = Review.read(folder) if (folder / REVIEW).exists() else None
+    rows, denied = (record.words, set(record.deny)) if record else ((), set())
+    words = dict(zip(tokeniser.fold_all(row.word for row in rows), rows, strict=True))
+    listed = set(tokeniser.fold_all(read_withheld(folder)))
+    if added := listed - words.keys() - denied:
+        denied |= added.intersection(tokeniser.fold_all(dictionary.frequencies()))
+    words |= {word: Word(word=word, share=0.0) for word in sorted(added - denied)}
+    for key, row in words.items():
+        if key in listed and row.ships:
+            words[key] = row.model_copy(update={"decision": "rejected"})
+    return list(words.values()), denied
 
 
 def _apply(record: Review, dictionary: Dictionary, tokeniser: Tokeniser) -> None:
-    present = dictionary.frequencies()
-    # An entry that is never suggested was not put there by a review, and is not for it to remove.
-    marked = dictionary.offensive()
-    held = [row.word for row in record.words if not row.ships]
-    if unwanted := [word for word in held if present.get(word) and word not in marked]:
-        dictionary.remove(unwanted)
-    known = set(tokeniser.fold_all(present))
+    held = {row.word for row in record.words if not row.ships}
+    take_out(dictionary, tokeniser, _withheld(record, tokeniser), held)
+    known = set(tokeniser.fold_all(dictionary.frequencies()))
     new = {
         row.word: row.share
         for row in record.words
@@ -180,8 +204,26 @@ def _apply(record: Review, dictionary: Dictionary, tokeniser: Tokeniser) -> None
         )
 
 
+def take_out(dictionary: Dictionary, tokeniser: Tokeniser, words: Set[str], new: Set[str]) -> None:
+    """Keep a dictionary from offering these folded words, in any casing.
+
+    The spellings in `new` came from discovery, and leave it. Its own are marked, if it can mark.
+    """
+    offered = [word for word, share in dictionary.frequencies().items() if share]
+    folded = zip(offered, tokeniser.fold_all(offered), strict=True)
+    unwanted = {word for word, key in folded if key in words}
+    # A marked entry was not put there by a review, and is not for it to remove.
+    if discovered := (unwanted & new) - dictionary.offensive():
+        dictionary.remove(discovered)
+    if own := unwanted - discovered:
+        dictionary.withhold(own)
+
+
 def withheld_listing(record: Review, tokeniser: Tokeniser) -> bytes:
+    return listing(_withheld(record, tokeniser))
+
+
+def _withheld(record: Review, tokeniser: Tokeniser) -> set[str]:
     held = tokeniser.fold_all(row.word for row in record.words if not row.ships)
     accepted = tokeniser.fold_all(row.word for row in record.words if row.decision == "accepted")
-    words = {*held, *record.deny} - set(accepted)
-    return "".join(f"{word}\n" for word in sorted(words)).encode()
+    return {*held, *record.deny} - set(accepted)

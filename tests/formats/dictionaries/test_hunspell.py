@@ -125,3 +125,23 @@ def test_refusals(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "MAX_FORMS", 3)
     with pytest.raises(InputError, match="over 3 word forms"):
         load(write(tmp_path, "SFX S Y 1|SFX S 0 s .", "2|pay/S|try/S"))
+
+
+@pytest.mark.parametrize(
+    ("aff", "dic"),
+    [
+        ("SFX S Y 1|SFX S 0 s .", "3|frak/S|smeg/S|drum/S"),
+        ("NOSUGGEST N|SFX S Y 1|SFX S 0 s .", "3|frak/S|smeg/S|drum/S"),
+        ("FLAG long|SFX !! Y 1|SFX !! 0 s .", "3|frak/!!|smeg/!!|drum/!!"),
+        ("FLAG num|AF 1|AF 7|SFX 7 Y 1|SFX 7 0 s .", "3|frak/1|smeg/1|drum/1"),
+    ],
+)
+def test_a_withheld_stem_or_form_is_accepted_and_not_suggested(hunspell, tmp_path, aff, dic):
+    path, slips = write(tmp_path, f"TRY aeu|{aff}", dic), ["frek", "smags", "smag"]
+    assert {"frak", "smegs"} <= hunspell(path, slips, "-a")
+    dictionary = load(path)
+    dictionary.withhold({"frak", "smegs"})
+    save(dictionary, path, overwrite=True)
+    assert load(path).offensive() == {"frak", "smegs"}
+    assert hunspell(path, ["frak", "fraks", "smegs"]) == {"frak", "fraks", "smegs"}
+    assert hunspell(path, slips, "-a") & {"frak", "smegs", "smeg"} == {"smeg"}

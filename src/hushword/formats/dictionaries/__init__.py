@@ -67,7 +67,7 @@ def convert(
         return kind.of_levels(levels, marked, language)
     ranked = sorted(source.frequencies().items(), key=lambda item: -item[1])
     shares = {word: share for word, share in ranked if word not in left_out}
-    return kind.build(shares, marked, language)
+    return kind.build(shares, marked if kind.can_withhold else set(), language)
 
 
 def encode(dictionary: Dictionary, name: str) -> dict[str, bytes]:

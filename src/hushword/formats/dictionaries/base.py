@@ -7,7 +7,7 @@ import re
 import statistics
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Self
@@ -63,6 +63,10 @@ class Dictionary(ABC):
     @abstractmethod
     def remove(self, words: Iterable[str]) -> None:
         """Take back words that `add` put in."""
+
+    def withhold(self, words: Set[str]) -> None:
+        """Keep its keyboard from offering these of its words: by a mark, or else by their loss."""
+        self.remove(words)
 
     def copy(self) -> Self:
         """A copy that can be edited alone: its texts and tables are its own."""

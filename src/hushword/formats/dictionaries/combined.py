@@ -1,7 +1,7 @@
 """AOSP's `.combined` word list, the source of the dictionaries of LatinIME, HeliBoard and FUTO."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -171,18 +171,25 @@ class Combined(Dictionary):
         return super().holds(word) and "," not in word and len(word) <= MAX_WORD
 
     def remove(self, words: Iterable[str]) -> None:
-        unwanted = set(map(nfc, words))
-
         def without(block: re.Match[str]) -> str:
-            if nfc(block[2]) not in unwanted:
-                return block[0]
             return f"\n word={block[2]},f=0,not_a_word=true{block[3]}" * ("shortcut=" in block[3])
 
-        if unwanted:
+        self._rewrite(set(map(nfc, words)), without, "bigram")
+
+    def withhold(self, words: Set[str]) -> None:
+        def marked(block: re.Match[str]) -> str:
+            attributes = _attributes(block[1]) | {"f": "0", "possibly_offensive": "true"}
+            return f"\n {attribute_line(attributes)}{block[3]}"
+
+        self._rewrite(words, marked, "bigram|shortcut")
+
+    def _rewrite(self, words: Set[str], entry: Callable[[re.Match[str]], str], links: str) -> None:
+        """Replace these words' entries, and drop the kinds of `links` that lead to them."""
+        if words:
             self.source.text = re.sub(
-                r"\n[ \t]*bigram=([^,\n]+).*",
-                lambda line: "" if nfc(line[1]) in unwanted else line[0],
-                _BLOCK.sub(without, self.source.text),
+                rf"\n[ \t]*(?:{links})=([^,\n]+).*",
+                lambda line: "" if nfc(line[1]) in words else line[0],
+                _BLOCK.sub(lambda b: entry(b) if nfc(b[2]) in words else b[0], self.source.text),
             )
 
     def _append(self, shares: Mapping[str, float]) -> None:

@@ -3,9 +3,10 @@
 import codecs
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from pathlib import Path
+from string import ascii_letters
 from typing import Self
 
 from hushword.errors import InputError
@@ -108,6 +109,48 @@ class Hunspell(Dictionary):
         self._recount()
         self._expand()
 
+    def withhold(self, words: Set[str]) -> None:
+        """Hunspell suggests what any unmarked entry gives, so such an entry is spelled out."""
+        mark, special = self._mark(), self._affixes.special
+        count, *lines = self._stems.text.lstrip().split("\n")[:-1]
+        stems = [count]
+        for line in lines:
+            stem, listed = _entry(line)
+            flags = self._affixes.flags(listed)
+            unmarked = stem and flags.isdisjoint((special["NOSUGGEST"], special["FORBIDDENWORD"]))
+            forms = _spelled(list(self._affixes.forms(stem, flags))) if unmarked else []
+            if words.isdisjoint(forms):
+                stems.append(line)
+            else:
+                stems += (_escaped(w) + f"/{mark}" * (w in words) for w in dict.fromkeys(forms))
+        self._stems.replace(stems)
+        self._recount()
+        self._words |= dict.fromkeys(words, False)
+
+    def _mark(self) -> str:
+        """The flags of a stem that is never suggested, which the rules gain if need be."""
+        rules, mark = self._rules.lines(), self._affixes.options.get("NOSUGGEST")
+        if not mark:
+            mark = self._unused_flag()
+            rules.append(f"NOSUGGEST {mark}")
+        if aliases := [at for at, line in enumerate(rules) if line.split()[:1] == ["AF"]]:
+            rules.insert(aliases[-1] + 1, f"AF {mark}")
+            mark = str(len(aliases))  # The first of those lines counts the others.
+            rules[aliases[0]] = f"AF {mark}"
+        self._rules.replace(rules)
+        self._affixes = Affixes(rules, self._encoding)
+        return mark
+
+    def _unused_flag(self) -> str:
+        rules = re.sub(r"(?m)^(?:#|TRY|KEY|WORDCHARS).*", "", self._rules.text)
+        taken = rules + "".join(set(re.findall(r"/\S+", self._stems.text)))
+        kind = self._affixes.options.get("FLAG")
+        signs = [sign * (1 + (kind == "long")) for sign in "!~^*+=%&@<>;|" + ascii_letters]
+        for flag in map(str, range(65_000, 0, -1)) if kind == "num" else signs:
+            if flag not in taken:
+                return flag
+        raise InputError(f"{self._where} has no flag left: name a NOSUGGEST flag in its .aff")
+
     def _append(self, shares: Mapping[str, float]) -> None:
         if not all(map(self._encodes, shares)):
             _log.warning(
@@ -137,15 +180,13 @@ class Hunspell(Dictionary):
         forbidden: list[str] = []
         self._can_widen = True
         for line in self._stems.text.lstrip().split("\n")[1:]:
-            entry = _MORPHOLOGY.split(line, 1)[0].strip()
-            if not entry or entry.startswith("#"):
+            stem, listed = _entry(line)
+            if not stem:
                 continue
-            stem, *rest = _SLASH.split(entry, 1)
-            listed = "".join(rest).partition(" ")[0]
             # Two-byte flags would be cut in other places after a change to UTF-8.
             self._can_widen &= listed.isascii() or affixes.options.get("FLAG") != "long"
             flags = affixes.flags(listed)
-            forms = list(islice(affixes.forms(stem.replace("\\/", "/"), flags), room + 1))
+            forms = list(islice(affixes.forms(stem, flags), room + 1))
             room -= len(forms)
             if room < 0:
                 raise InputError(
@@ -162,6 +203,12 @@ class Hunspell(Dictionary):
             self._words.setdefault(word, False)
         for word in self._forbidden:
             self._words.pop(word, None)
+
+
+def _entry(line: str) -> tuple[str, str]:
+    """A line's stem, which is empty for a comment, and its flags as written."""
+    stem, *rest = _SLASH.split(_MORPHOLOGY.split(line, 1)[0].strip(), 1)
+    return "" if stem.startswith("#") else stem.replace("\\/", "/"), "".join(rest).partition(" ")[0]
 
 
 def _spelled(forms: list[str]) -> list[str]:

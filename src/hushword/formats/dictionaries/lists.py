@@ -147,7 +147,7 @@ class FrequencyTable(WordList):
         made, scale = cls(Text(), cls._written_with), Counts(())
         made.counted = True
         made._source.extend(
-            made._line(word, scale.count(share) if share else "0")
+            made._line(word, scale.count(share) if share and word not in offensive else "0")
             for word, share in shares.items()
             if made.holds(word)
         )

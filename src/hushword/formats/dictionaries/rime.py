@@ -106,6 +106,9 @@ class Rime(Dictionary):
 
     def remove(self, words: Iterable[str]) -> None:
         unwanted, text = set(map(nfc, words)), self._source.text
+        self._imported = {name: table.copy() for name, table in self._imported.items()}
+        for table in self._imported.values():
+            table.remove(unwanted)
         self._source.text = text[: self._body]
         self._source.extend(
             line
