@@ -1,6 +1,7 @@
 import csv
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -20,7 +21,18 @@ MESSAGES = tiny_model.FLEET.public[:200]
 
 @pytest.fixture(scope="module")
 def model():
-    return tiny_model.base().with_words({"Rizz": 0.01, "slurword": 0.3})
+    """As if training had changed the network, its words and the unigram."""
+    base = tiny_model.base().with_words({"Rizz": 0.01, "slurword": 0.3})
+    noise = np.random.default_rng(1).normal(0, 0.4, base.network.flat.size).astype("f4")
+    vocabulary = np.append(base.vocabulary[:-2], [len(base.lexicon) - 2, len(base.lexicon) - 1])
+    unigram = base.unigram ** np.float32(0.7)
+    return replace(
+        base,
+        unigram=unigram / unigram.sum(),
+        vocabulary=vocabulary.astype("i4"),
+        network=base.network.like(base.network.flat + noise),
+        mix=base.mix.model_copy(update={"familiar": 0.5}),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -49,23 +61,34 @@ def top3(offers):
     return np.mean(hits)
 
 
-@pytest.mark.parametrize("int8", [False, True])
-def test_onnxruntime_reaches_the_reported_accuracy(folder, text, tmp_path, int8):
-    exported = api.export(folder, tmp_path / "m.onnx", int8=int8, text=text)
+@pytest.mark.parametrize(("int8", "one_network"), [(False, False), (True, False), (True, True)])
+def test_onnxruntime_reaches_the_reported_accuracy(folder, text, tmp_path, int8, one_network):
+    exported = api.export(
+        folder, tmp_path / "m.onnx", int8=int8, one_network=one_network, text=text
+    )
     onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
     assert onnx.load(tmp_path / "m.onnx").ir_version <= 9
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     words = [line.split("\t")[0] for line in (tmp_path / "m.words.tsv").read_text().splitlines()]
+    sizes = [given.shape[1] for given in session.get_inputs()[1:]]
 
     def offers(before):
-        cell, output = (np.zeros((1, size), "f4") for size in (16, 12))
+        cell, output = (np.zeros((1, size), "f4") for size in sizes)
         for word in before:
             row = np.array([words.index(word if word in words else "<unk>")])
             chances, cell, output = session.run(None, {"word": row, "cell": cell, "output": output})
         return dict(zip(words, chances[0], strict=True))
 
     assert 0.1 < exported.top3 == pytest.approx(top3(offers), abs=0.002)
-    assert offers(["<s>"])["the"] == offers(["<s>"])["<unk>"] == offers(["<s>"])["<url>"] == 0
+    assert offers(["<s>"])["<unk>"] == offers(["<s>"])["<url>"] == 0
+    assert sum(offers(["<s>", "rizz"]).values()) == pytest.approx(1, abs=1e-5)
+    assert {"rizz", "slurword", "the"} & set(words) == {"rizz"}
+
+
+def test_the_gate_keeps_what_the_trained_network_forgot(folder, text, tmp_path):
+    gated = api.export(folder, tmp_path / "two.onnx", text=text)
+    alone = api.export(folder, tmp_path / "one.onnx", one_network=True, text=text)
+    assert gated.top3 > alone.top3 + 0.05
 
 
 def test_gboards_shape_fits_in_one_and_a_half_megabytes():
@@ -102,10 +125,11 @@ def test_an_arpa_file_sums_to_one_and_reaches_the_reported_accuracy(folder, text
 @pytest.mark.parametrize("name", ["main.combined", "main.dict"])
 def test_a_dictionary_keeps_its_words_and_gains_new_ones_and_bigrams(folder, text, tmp_path, name):
     vocab = tmp_path / "words.txt"
-    vocab.write_text("\n".join([*tiny_model.FLEET.dictionary, "unused"]))
+    vocab.write_text("\n".join([*tiny_model.FLEET.dictionary, "unused", "slurword"]))
     exported = api.export(folder, tmp_path / name, vocab=vocab, text=text)
     written = dictionaries.load(tmp_path / name)
-    assert written.frequencies().keys() == {*vocab.read_text().split(), "Rizz"}
+    assert written.frequencies().keys() == {*vocab.read_text().split(), "Rizz"} - {"slurword"}
+    assert written.offensive() == {"the"}
     assert not {"slurword", "the"} & {second for _, second in written.bigrams()}
     assert exported.top3 > 2 * api.export(folder, tmp_path / "plain.txt", text=text).top3
 

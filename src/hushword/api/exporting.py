@@ -8,15 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from hushword.api.inputs import Paths, as_paths
+from hushword.api.reviewing import take_out
 from hushword.errors import InputError, needing_extra
 from hushword.formats import arpa, dictionaries
 from hushword.formats.output import write_beside
 from hushword.formats.review import read_withheld
 from hushword.formats.tables import Layout, read_people
+from hushword.keyboard.barred import barred, with_curses
 from hushword.lab.evaluation import accuracy
 from hushword.lm.backoff import Backoff, Context
-from hushword.lm.lexicon import START, Flag, Ids
+from hushword.lm.lexicon import START, Flag, Floats, Ids
+from hushword.lm.memory import BLANK
 from hushword.lm.model import Model
+from hushword.lm.network import Network
 from hushword.progress import Progress, silent
 
 _ARPA_FOLLOWERS, _DICTIONARY_FOLLOWERS = 12, 3
@@ -42,6 +46,7 @@ def export(
     out: Path | str,
     *,
     int8: bool = False,
+    one_network: bool = False,
     vocab: Path | str | None = None,
     text: Paths = (),
     layout: Layout = Layout(),  # noqa: B008 - it is frozen
@@ -51,11 +56,12 @@ def export(
     """Write the model folder as `.onnx`, as `.arpa`, or as a dictionary, by the name of `out`.
 
     A dictionary is `vocab` with the model's new words and bigrams, or else the model's own words.
-    No export offers an offensive word, or one that the review withholds.
+    No export offers an offensive word, or one that the review withholds. `one_network` leaves the
+    pre-trained network out of an ONNX file, which then forgets more of the public text.
     """
     out, kind = Path(out), Path(out).suffix.lower()
-    if int8 and kind != ".onnx":
-        raise InputError("--int8 is for an .onnx file")
+    if (int8 or one_network) and kind != ".onnx":
+        raise InputError(f"{'--int8' if int8 else '--one-network'} is for an .onnx file")
     if vocab and kind in (".onnx", ".arpa"):
         raise InputError("--vocab is for export to a dictionary")
     if kind not in (".onnx", ".arpa"):
@@ -65,14 +71,16 @@ def export(
             raise InputError(f"{error}; a model's in .onnx or .arpa") from None
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists: choose another name, or pass --overwrite")
-    loaded = _withholding(Model.load(Path(model)), read_withheld(Path(model)))
+    loaded = Model.load(Path(model))
+    withheld = with_curses(read_withheld(Path(model)), loaded.tokeniser)
+    loaded = _withholding(loaded, barred(loaded.lexicon, withheld))
     people = read_people(paths, layout, progress=progress) if (paths := as_paths(text)) else None
     if kind == ".onnx":
-        files, measure = _onnx(loaded, out.name, int8)
+        files, measure = _onnx(loaded, out.name, int8, one_network)
     elif kind == ".arpa":
         files, measure = _arpa(loaded, out.name, progress)
     else:
-        files, measure = _dictionary(loaded, out, vocab, progress)
+        files, measure = _dictionary(loaded, out, vocab, withheld, progress)
     figures: tuple[float, ...] = ()
     if people is not None:
         texts = list(map(loaded.encode, people))
@@ -94,23 +102,45 @@ def _offering(model: Model, offered: np.ndarray) -> Model:
     return replace(model, lexicon=replace(model.lexicon, flags=flags))
 
 
-def _onnx(model: Model, name: str, int8: bool) -> tuple[dict[str, bytes], _Measure]:
+def _onnx(
+    model: Model, name: str, int8: bool, one_network: bool
+) -> tuple[dict[str, bytes], _Measure]:
     with needing_extra("onnx"):
         from hushword.formats import onnx_step
 
-    lexicon, rows = model.lexicon, model.vocabulary
+    lexicon, unknown = model.lexicon, model.lexicon.unknown
+    first = model.pretrained if model.mix.familiar and not one_network else None
+    rows = np.union1d(model.vocabulary, model.memory.vocabulary) if first else model.vocabulary
+    rows = rows[lexicon.suggestible[rows] | (rows <= unknown)]
+    offered = rows > unknown
+
+    def over_rows(network: Network, its_rows: Ids, biases: Floats) -> Network:
+        words = network.words[its_rows]
+        words[:, -1] = np.where(offered, words[:, -1] + biases, onnx_step.NEVER)
+        flat = np.concatenate([words.ravel(), network.flat[network.words.size :]])
+        return Network(network.shape, len(rows), unknown, flat)
+
+    # A word that the trained network lacks has its part of `<unk>`, as in the whole model.
+    network = over_rows(model.network, model.rows[rows], np.log(model.within_row[rows] + 1e-30))
+    stored = onnx_step.rounded if int8 else lambda network: network
+    gate, memory = None, BLANK
+    if first:
+        lacking = (first.rows(rows) == unknown) * np.float32(onnx_step.NEVER)
+        old = over_rows(first.network, first.rows(rows), lacking)
+        gate = onnx_step.Gate(old, model.evidence(rows))
+        memory = replace(model.memory, vocabulary=rows, weights=stored(old).flat.astype(np.float16))
     listed = "".join(f"{lexicon.word(row)}\t{lexicon.spelled(row)}\n" for row in rows.tolist())
     files = {
-        name: onnx_step.encode(model.network, lexicon.suggestible[rows], int8),
+        name: onnx_step.encode(network, offered, int8, gate),
         f"{Path(name).stem}.words.tsv": listed.encode(),
     }
-    network = onnx_step.rounded(model.network) if int8 else model.network
-    mix = model.mix.model_copy(update={"network": 1.0})
-    alone = Model(model.language, lexicon, model.unigram, rows, network, (), mix)
-    alone = _offering(alone, model.rows > lexicon.unknown)
 
     def measure(texts: Sequence[Ids]) -> tuple[float, float]:
-        measured = accuracy(alone, texts)
+        mix = model.mix.model_copy(update={"network": 1.0})
+        parts = replace(model, vocabulary=rows, network=stored(network), tables=(), mix=mix)
+        read = rows[parts.rows]  # The id that each word is fed as.
+        parts = _offering(replace(parts, memory=memory), read > unknown)
+        measured = accuracy(parts, (read[text] for text in texts))
         return measured.top1, measured.top3
 
     return files, measure
@@ -125,13 +155,15 @@ def _arpa(model: Model, name: str, progress: Progress) -> tuple[dict[str, bytes]
 
 
 def _dictionary(
-    model: Model, out: Path, vocab: Path | str | None, progress: Progress
+    model: Model, out: Path, vocab: Path | str | None, withheld: Set[str], progress: Progress
 ) -> tuple[dict[str, bytes], _Measure]:
     kind, lexicon = dictionaries.format_of(out), model.lexicon
     flags, shares = lexicon.flags.tolist(), model.unigram.tolist()
     offered = np.flatnonzero(lexicon.suggestible).tolist()
     if vocab:
         dictionary = dictionaries.convert(dictionaries.load(Path(vocab)), kind, model.language)
+        found = {lexicon.spelled(word) for word, flag in enumerate(flags) if flag & Flag.DISCOVERED}
+        take_out(dictionary, model.tokeniser, withheld, found)
         new = (word for word in offered if flags[word] & Flag.DISCOVERED)
         dictionary.add({lexicon.spelled(word): shares[word] for word in new})
     else:
