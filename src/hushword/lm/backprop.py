@@ -123,7 +123,8 @@ def _through_time(
     np.subtract(1, candidate * candidate, out=candidate)
 
     others = deltas[:, ::2]
-    projection, recurrent = network.projection.T, network.gates[width:-1].T
+    # A product of a few rows takes twice as long with a transposed view.
+    projection, recurrent = network.projection.T.copy(), network.gates[width:-1].T.copy()
     later_cell, later_output = network.at_rest(0)
     for rows in reversed(batch.steps):
         at_output, going_on = output_deltas[rows], len(later_output)

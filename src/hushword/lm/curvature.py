@@ -13,7 +13,7 @@ import numpy as np
 from hushword.lm.backprop import Trace, backpropagate
 from hushword.lm.batch import Batch
 from hushword.lm.lexicon import START, Floats, Ids
-from hushword.lm.network import Network, Product
+from hushword.lm.network import Network
 
 _MESSAGES, _WORDS = 256, 12
 _INPUT, _DELTA = 0.1, 2e-3
@@ -59,18 +59,6 @@ class Whitening:
         """From text that the network writes itself, so from nothing but its weights."""
         text, shares = imagine(network, random)
         return cls.of(backpropagate(network, Batch([text])), shares, damping, rare)
-
-    def factors(self, trace: Trace, product: Product) -> Trace:
-        """Whiten a whole batch at once. A gradient taken from it lacks only `rows`."""
-        return replace(
-            trace,
-            input_deltas=product(trace.input_deltas, self.columns),
-            outputs=product(trace.outputs, self.columns),
-            joined=product(trace.joined, self.joined),
-            gate_deltas=product(trace.gate_deltas, self.gates),
-            gated=product(trace.gated, self.gated),
-            output_deltas=product(trace.output_deltas, self.outputs),
-        )
 
     def gradient(self, trace: Trace, span: slice, out: Network) -> None:
         """Write the whitened gradient of these positions into `out`, faster than `apply` would."""
