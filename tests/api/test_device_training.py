@@ -18,11 +18,15 @@ def one_process(monkeypatch):
     monkeypatch.setattr(fleet, "CORES", 1)
 
 
-def trained(folder, people, via, epsilon):
+def trained(folder, people, via, epsilon, **options):
     inputs = write_inputs(generate(people), folder)
     write_files(folder / "base", base().to_files())
-    learned = api.train(inputs.people, folder / "base", folder / "out", via=via, epsilon=epsilon)
-    before, after = (api.evaluate(folder / name, inputs.others) for name in ("base", "out/model"))
+    learned = api.train(
+        inputs.people, folder / "base", folder / "out", via=via, epsilon=epsilon, **options
+    )
+    before, after = (
+        api.evaluate(f"{folder}/{name}", str(inputs.others)) for name in ("base", "out/model")
+    )
     return learned, after.top3 - before.top3
 
 
@@ -35,9 +39,19 @@ def trained(folder, people, via, epsilon):
     ],
 )
 def test_a_route_learns_and_its_audit_says_what_it_rests_on(
-    tmp_path, via, people, epsilon, rests_on
+    tmp_path, monkeypatch, via, people, epsilon, rests_on
 ):
-    learned, gain = trained(tmp_path, people, via, epsilon)
+    if via == "secagg":  # Each round is a lone batch, which threads share.
+        monkeypatch.setattr(fleet, "CORES", 2)
+        monkeypatch.setattr(fleet, "_LONG", 1)
+    shares = {}
+
+    def progress(activity, done, total):
+        shares.setdefault(activity, []).append(done / total)
+
+    learned, gain = trained(tmp_path, people, via, epsilon, progress=progress)
+    assert all(seen == sorted(seen) and seen[-1] == 1 for seen in shares.values())
+    assert len(set(shares["Rounds of the ballot"])) > 2
     verdict = api.audit(learned.out / "audit", learned.out / "trust.toml")
     assert gain > 0.03
     assert verdict.ok and 0.99 * epsilon < verdict.epsilon <= epsilon

@@ -24,10 +24,11 @@ from hushword.lm.model import Model
 from hushword.privacy.ledger import Budget
 from hushword.progress import Progress, silent
 from hushword.protocol.bundle import Bundle, outputs_folder, prefixed, under
+from hushword.protocol.device_training import FederatedStage
 from hushword.protocol.entries import Chain
 from hushword.protocol.probe import PROBES
 from hushword.protocol.stage import Files
-from hushword.protocol.task import Anchors, Task
+from hushword.protocol.task import Anchors, Step, Task
 from hushword.record import digest
 from hushword.trust.file import TaskCeiling, Trust
 
@@ -76,12 +77,10 @@ def carry_out(people: People, plan: Plan, history: History, progress: Progress) 
     with _telling_of_releases(hosting.chain), fleet:
         while hosting.chain.state == "open":
             step = hosting.step
-            within_round = silent if step.stage.rotation else progress
-            for upload in fleet.uploads(step, hosting.announce, hosting.files, within_round):
+            sealing = _over_rounds(progress, step) if step.stage.rotation else progress
+            for upload in fleet.uploads(step, hosting.announce, hosting.files, sealing):
                 hosting.accept(upload)
-            hosting.release_round(worker, within_round)
-            if step.stage.rotation:
-                progress(f"Rounds of {step.stage.workload}", step.within + 1, step.stage.steps)
+            hosting.release_round(worker, silent if step.stage.rotation else progress)
 
     released = prefixed(hosting.outputs, outputs_folder(hosting.chain.key))
     outputs = {**history.bundle.outputs, **released}
@@ -93,6 +92,15 @@ def carry_out(people: People, plan: Plan, history: History, progress: Progress) 
     base, model = under(plan.inputs, "base/"), under(hosting.outputs, "model/")
     improved = weights_digest(model) != weights_digest(base) if model else None
     return Finished(hosting.chain, hosting.outputs, bundle, trust, verdict, len(people), improved)
+
+
+def _over_rounds(progress: Progress, step: Step) -> Progress:
+    """Shows one round's progress as a part of its stage's."""
+    stage = step.stage
+    activity = f"Rounds of the {stage.job}" if isinstance(stage, FederatedStage) else "Rounds"
+    return lambda _, done, total: progress(
+        activity, 100 * step.within + 100 * done // total, 100 * stage.steps
+    )
 
 
 def weights_digest(model: Files) -> bytes:

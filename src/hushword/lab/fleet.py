@@ -18,7 +18,7 @@ from hushword.device.round import Round
 from hushword.device.secure_sum import Session
 from hushword.lab.pool import CORES, Pool
 from hushword.lab.secure_fleet import batch_sizes, sum_batch
-from hushword.progress import Progress
+from hushword.progress import Progress, silent
 from hushword.protocol.device_training import FederatedStage
 from hushword.protocol.stage import BaseStage, Files
 from hushword.protocol.summed import SummedStage
@@ -89,7 +89,7 @@ class Fleet:
             answered = self._pool.map(answer, batches)
         else:
             rounds = [Round(self._trust, announcement, files, self._now) for _ in range(threads)]
-            answered = (_answer(rounds, self._now, batch) for batch in batches)
+            answered = (_answer(rounds, self._now, batch, progress) for batch in batches)
 
         done = 0
         for uploads, changed in answered:
@@ -123,7 +123,7 @@ def _worth_processes(stage: BaseStage) -> int:
     return 500 if isinstance(stage, SummedStage) else 5_000
 
 
-def _answer(rounds: list[Round], now: int, batch: _Batch) -> _Answers:
+def _answer(rounds: list[Round], now: int, batch: _Batch, progress: Progress = silent) -> _Answers:
     """`rounds` has a copy of the round for each thread of a secure sum."""
     round = rounds[0]
     devices = {place: Device(round.trust, state, lambda state: None) for place, _, state in batch}
@@ -133,7 +133,7 @@ def _answer(rounds: list[Round], now: int, batch: _Batch) -> _Answers:
             Session(device, own, messages, now, Stream())
             for (device, messages), own in zip(texts, cycle(rounds))
         ]
-        uploads = sum_batch(round, sessions, now, len(rounds))
+        uploads = sum_batch(round, sessions, now, len(rounds), progress)
     else:
         random = Stream()
         uploads = [device.upload(round, messages, now, random) for device, messages in texts]

@@ -8,6 +8,7 @@ from hushword.device.secure_sum import Session
 from hushword.errors import Refused
 from hushword.host.secure_sum import Mailbox
 from hushword.lm.batch import cores
+from hushword.progress import Progress, silent
 from hushword.protocol.summed import Batches
 
 _PATIENCE = 1
@@ -21,7 +22,13 @@ def batch_sizes(devices: int, batches: Batches) -> Iterator[int]:
     return ((devices + number) // count for number in range(count))
 
 
-def sum_batch(round: Round, sessions: Sequence[Session], now: int, threads: int = 1) -> list[bytes]:
+def sum_batch(
+    round: Round,
+    sessions: Sequence[Session],
+    now: int,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> list[bytes]:
     """The devices' uploads and their total. Nobody drops out, so an abort is an error.
 
     The threads take the sessions in turn, and must not share a `Stream`.
@@ -42,11 +49,13 @@ def sum_batch(round: Round, sessions: Sequence[Session], now: int, threads: int 
                 mailbox.post(answer, now)
 
     with cores() as pool:
-        for _ in range(_REQUESTS):
+        for phase in range(_REQUESTS):
             # A few at a time, so that an interrupt does not wait for the whole batch.
             for first in range(0, len(sessions), _AT_ONCE * threads):
                 some = sessions[first : first + _AT_ONCE * threads]
                 parts = (some[thread::threads] for thread in range(threads))
                 list(pool.map(lambda part: list(map(exchange, part)), parts))
+                done = phase * len(sessions) + first + len(some)
+                progress("Devices take a secure sum", done, _REQUESTS * len(sessions))
     (uploads,) = mailbox.collect()
     return uploads
