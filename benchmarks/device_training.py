@@ -1,7 +1,7 @@
 """Accuracy of training on the devices, by route and frequency tier, beside Google's recipe."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
@@ -19,14 +19,15 @@ from hushword.lm.model import Model
 from hushword.lm.scoring import Scores
 from hushword.lm.storage import Mix
 from hushword.privacy.blt import Strategy
-from hushword.privacy.bounds import UNIT
+from hushword.privacy.bounds import UNIT, to_grid
 from hushword.privacy.grid_sum import GridSum
 from hushword.privacy.noise import Noise
 from hushword.protocol.bundle import under
 from hushword.protocol.device_plans import plan_on_devices
 from hushword.protocol.device_training import Routed, SealedStage
-from hushword.workloads.device_jobs import Shared
-from hushword.workloads.device_routes import Arrays, Noised, correlated
+from hushword.workloads.device_defences import screened_sum
+from hushword.workloads.device_jobs import Job, Shared
+from hushword.workloads.device_routes import Arrays, Noised, noised_sum, shortened
 from hushword.workloads.device_training import JOBS
 
 GOOGLE = Strategy(
@@ -54,19 +55,24 @@ def cohorts(stage: Routed, texts: Sequence[Ids]) -> Iterator[list[tuple[Ids, boo
         ]
 
 
-def summed(
-    stage: Routed,
-    vector: Callable[[Ids, bool], Floats],
-    cohort: Sequence[tuple[Ids, bool]],
-    saved: Arrays,
-) -> Noised:
-    total, noise = GridSum(stage.length, 1.0), Noise(Stream())
-    for text, first in cohort:
-        if len(text) > 1:
-            total.vector[:] = vector(text, first)
-            total.add()
+def vectors(
+    vector: Callable[[Ids, bool], Floats], cohort: Sequence[tuple[Ids, bool]]
+) -> Iterator[Floats]:
+    return (vector(text, first) for text, first in cohort if len(text) > 1)
+
+
+def sent(updates: Iterable[Floats]) -> Iterator[bytes]:
+    return (shortened(to_grid(update, 1.0)) for update in updates)
+
+
+def summed(job: Job, cohort: Sequence[tuple[Ids, bool]], saved: Arrays) -> Noised:
+    stage, noise = job.stage, Noise(Stream())
     if isinstance(stage, SealedStage):
-        return correlated(stage, total.total(), saved, noise)
+        return screened_sum(job, sent(vectors(job.vector, cohort)), saved, noise)
+    total = GridSum(stage.length, 1.0)
+    for update in vectors(job.vector, cohort):
+        total.vector[:] = update
+        total.add()
     spread = math.sqrt(len(cohort)) * stage.sigma / stage.unit
     return Noised((total.total() + noise.gaussian(spread, stage.length)) / UNIT, spread)
 
@@ -78,7 +84,7 @@ def carried_out(
         saved: Arrays = {}
         for cohort in cohorts(stage, texts):
             job = JOBS[stage.job](stage, base, shared)
-            following, outputs = job.advance(summed(stage, job.vector, cohort, saved), saved)
+            following, outputs = job.advance(summed(job, cohort, saved), saved)
             if following is None:
                 return Model.from_files(under(outputs, "model/"))
             shared = following
@@ -92,7 +98,8 @@ def googles_recipe(
 
     The clip norm is so low that every update is clipped, and the server's rate is for unit updates.
     """
-    stage = stage.model_copy(update={"strategy": GOOGLE, "length": model.network.flat.size})
+    plain = {"strategy": GOOGLE, "length": model.network.flat.size, "defences": None}
+    stage, noise = stage.model_copy(update=plain), Noise(Stream())
     network = model.network.like(model.network.flat.copy())
     trainer, update = LocalTrainer(network, tuned["local_rate"]), network.like()
     velocity, saved = np.zeros_like(network.flat), {}
@@ -105,7 +112,8 @@ def googles_recipe(
 
     for number, cohort in enumerate(cohorts(stage, texts)):
         velocity *= tuned["momentum"]
-        velocity += summed(stage, vector, cohort, saved).total / stage.cohort
+        updates = sent(vectors(vector, cohort))
+        velocity += noised_sum(stage, updates, number, saved, noise).total / stage.cohort
         network.flat -= tuned["server_rate"] * min(1, 2 * (1 - number / stage.rounds)) * velocity
     return replace(model, network=network, tables=(), mix=Mix(network=1, public=0, private=0))
 

@@ -132,14 +132,13 @@ def descent_costs() -> tuple[float, float, int]:
         people("en_ubuntu_irc")[:300],
     )
     texts = [model.rows[sampled_text(model, own, stage.tokens, random)] for own in some]
-    plan = stage.descent.model_copy(update={"sampling": 1})
+    # With a large fleet's noise on so few devices, any real rate would overflow the weights.
+    plan = stage.descent.model_copy(update={"sampling": 1, "learning_rate": 1e-9})
     anchor = Anchor.of(model, stage.retention)
 
     def cost(cohort: list[np.ndarray], rounds: int) -> float:
         trainee = Trainee.starting(model.network)
-        steps = descend(
-            trainee, anchor, cohort, plan, range(rounds), Noise(random), stage.defences.opposition
-        )
+        steps = descend(trainee, anchor, cohort, plan, range(rounds), Noise(random), stage.defences)
         return cpu_seconds(lambda: list(steps))
 
     cost(texts[:8], 1)
