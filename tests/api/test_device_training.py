@@ -51,7 +51,7 @@ def test_a_route_learns_and_its_audit_says_what_it_rests_on(
 
     learned, gain = trained(tmp_path, people, via, epsilon, progress=progress)
     assert all(seen == sorted(seen) and seen[-1] == 1 for seen in shares.values())
-    assert len(set(shares["Rounds of the ballot"])) > 2
+    assert shares["Rounds of the ballot"][0] < 1  # It has a single round.
     verdict = api.audit(learned.out / "audit", learned.out / "trust.toml")
     assert gain > 0.03
     assert verdict.ok and 0.99 * epsilon < verdict.epsilon <= epsilon
