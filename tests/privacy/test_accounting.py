@@ -4,9 +4,9 @@ import pytest
 from scipy.stats import norm
 
 from hushword.errors import InputError
-from hushword.privacy.accounting import calibrate, epsilon
+from hushword.privacy.accounting import calibrate, epsilon, loose_epsilon
 from hushword.privacy.events import Failure, Gaussian, unamplified
-from hushword.privacy.ledger import Budget, composed_epsilon
+from hushword.privacy.ledger import Budget
 from hushword.privacy.wording import rounded_up
 
 
@@ -57,7 +57,7 @@ def test_a_budget_that_is_already_spent_cannot_be_calibrated():
 
 def test_the_ledger_is_looser_than_the_tight_accountant_and_tighter_than_adding():
     task = [gaussian(5), Failure(delta=5e-9)]
-    composed = composed_epsilon(task * 10, 1e-7)
+    composed = loose_epsilon(task * 10, 1e-7)
     assert epsilon(task * 10, 1e-7) < composed < 10 * epsilon(task, 1e-8) / 2
 
 

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from hushword.api.keyboards import learn_personal as learn_personal
     from hushword.api.leaking import attack_canary as attack_canary
     from hushword.api.leaking import attack_inversion as attack_inversion
+    from hushword.api.leaking import attack_reconstruction as attack_reconstruction
     from hushword.api.learning import discover as discover
     from hushword.api.learning import run as run
     from hushword.api.learning import train as train
@@ -62,7 +63,6 @@ if TYPE_CHECKING:
     from hushword.keyboard.personal import Personal as Personal
     from hushword.protocol.trie import TrieSetting as TrieSetting
     from hushword.service.client import Server as Server
-    from hushword.service.model_client import ModelServer as ModelServer
 
 _EXPORTS = {
     "api.attacking": ["attack_epsilon"],
@@ -85,7 +85,7 @@ _EXPORTS = {
     "api.exporting": ["export"],
     "api.fleets": ["fleet"],
     "api.keyboards": ["forget_personal", "keyboard", "learn_personal"],
-    "api.leaking": ["attack_canary", "attack_inversion"],
+    "api.leaking": ["attack_canary", "attack_inversion", "attack_reconstruction"],
     "api.learning": ["discover", "run", "train"],
     "api.local_planning": ["plan_local"],
     "api.opening": ["Campaign", "open_discovery", "open_regions", "open_training"],
@@ -106,7 +106,6 @@ _EXPORTS = {
     "keyboard.personal": ["Personal"],
     "protocol.trie": ["TrieSetting"],
     "service.client": ["Server"],
-    "service.model_client": ["ModelServer"],
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 

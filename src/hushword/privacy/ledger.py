@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
-from hushword.privacy.accounting import ORDERS, loose_epsilon, renyi_curve, renyi_epsilons
+from hushword.privacy.accounting import ORDERS, renyi_curve, renyi_epsilons
 from hushword.privacy.events import Event, failure_delta
 from hushword.record import Record
 
@@ -37,16 +39,15 @@ class Budget(Record):
         least = math.floor(epsilons.min() * 1000 + 2) / 1000
         return cls(epsilon=least, delta=2 * delta, order=ORDERS[int(epsilons.argmin())])
 
+    def spent(self, curve: NDArray[np.float64]) -> float:
+        """The part of `epsilon` that tasks with this sum of Rényi curves take."""
+        return float(renyi_epsilons(curve, self.delta / 2)[ORDERS.index(self.order)])
+
     def admits(self, events: tuple[Event, ...]) -> bool:
         return _admits(self, events)
 
 
 @lru_cache(maxsize=64)
 def _admits(budget: Budget, events: tuple[Event, ...]) -> bool:
-    spent = renyi_epsilons(renyi_curve(events), budget.delta / 2)[ORDERS.index(budget.order)]
-    return bool(spent <= budget.epsilon) and failure_delta(events) <= budget.delta / 2
-
-
-def composed_epsilon(events: Sequence[Event], delta: float) -> float:
-    """The ε at `delta` of several tasks' events, by adding their Rényi curves."""
-    return loose_epsilon(events, delta)
+    spent = budget.spent(renyi_curve(events))
+    return spent <= budget.epsilon and failure_delta(events) <= budget.delta / 2
