@@ -32,5 +32,5 @@ def test_delta_excuses_a_rare_event():
 @pytest.mark.parametrize("game", GAMES, ids=lambda game: game.name)
 def test_the_product_holds_and_gross_faults_are_caught(game, random):
     for fault in game.variants:
-        finding = measure(game, fault, 0.5, 1e-2, 10_000, 8, random)
+        finding = measure(0.5, 1e-2, 10_000, 8, (game, fault), random)
         assert finding.exceeds == finding.broken, finding

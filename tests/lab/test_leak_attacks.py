@@ -1,20 +1,68 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 
 from hushword.api import leaking
 from hushword.crypto.stream import Stream
-from hushword.lab.attacks import canary
+from hushword.formats.output import write_files
+from hushword.lab.attacks import canary, reconstruction, transcripts
 from hushword.lab.attacks.inversion import random_words, spelled
 from hushword.lab.attacks.views import OnDevices
 from hushword.privacy.noise import Noise
-from tests.tiny_model import base
+from tests.tiny_model import FLEET, base, texts
 
 
 @pytest.fixture
 def seeded(monkeypatch):
-    monkeypatch.setattr(leaking, "Stream", lambda: Stream(bytes(32)))
+    def in_turn(work, jobs, activity, progress):
+        return [work(job, Stream(bytes(32))) for job in jobs]
+
+    monkeypatch.setattr(leaking, "on_all_cores", in_turn)
+    monkeypatch.setattr(reconstruction, "on_all_cores", in_turn)
+    monkeypatch.setattr(reconstruction, "Stream", lambda: Stream(bytes(32)))
+    monkeypatch.setattr(reconstruction, "FLEET", 8_000)
+
+
+@pytest.fixture
+def reconstruct(hushword, seeded, tmp_path, random):
+    rows = (f"{user},{spelled(base(), random_words(base(), 10, random))}" for user in range(300))
+    (tmp_path / "chat.csv").write_text("\n".join(["user,text", *rows]))
+    (tmp_path / "base").mkdir()
+    write_files(tmp_path / "base", base().to_files())
+    given = tmp_path / "chat.csv", "--base", tmp_path / "base"
+    return partial(hushword, "attack", "reconstruction", *given)
+
+
+@pytest.mark.parametrize("via", ["enclave", "secagg"])
+def test_what_the_host_sees_gives_messages_away_only_without_noise(reconstruct, via):
+    ran = reconstruct("--via", via, "--victims", 30, "--json")
+    plain, bare, noised = json.loads(ran.stdout)["findings"]
+    assert ran.status == 0
+    assert plain["word_gain"]["low"] > 0.5
+    assert bare["word_gain"]["low"] > max(noised["word_gain"]["high"], 0.1)
+    assert (noised["victims"], noised["messages"]) == (30, 0)
+    assert noised["messages_at_most"] == pytest.approx(1 - 0.05 ** (1 / 30))
+
+
+def test_too_few_messages_are_counted(reconstruct):
+    ran = reconstruct("--victims", 500)
+    assert (ran.status, "needs 1,000 messages" in ran.stderr) == (2, True)
+
+
+def test_the_published_states_give_the_host_each_noised_sum(monkeypatch, random):
+    sums, correlated = [], transcripts.correlated
+    monkeypatch.setattr(
+        transcripts, "correlated", lambda *given: sums.append(correlated(*given)) or sums[-1]
+    )
+    training = transcripts.Training(base(), texts(FLEET.people[:20]), 8, 1e-6, True)
+    rounds = transcripts.on_devices("device", 100, training, Noise(random))
+    pushes = transcripts.pushes(base(), rounds)
+    assert len(pushes) == rounds.stage.rounds - 1
+    for push, state, noised in zip(pushes, rounds.states, sums[1:], strict=False):
+        step = state.whitening.apply(state.model.network.like(noised.total[: len(push)]))
+        assert np.corrcoef(push, step.flat)[0, 1] < -0.999
 
 
 def test_a_message_comes_back_whole_only_without_noise(hushword, seeded):

@@ -1,25 +1,26 @@
-"""Try to get text back out of the product, on fleets that the attacks build."""
+"""Try to get text back out of the product."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
 
-from threadpoolctl import threadpool_limits
-
+from hushword.api.attacking import check_range
 from hushword.api.history import History
-from hushword.api.inputs import Vocab, listing
+from hushword.api.inputs import Paths, Vocab, as_paths, listing
 from hushword.api.local import carry_out
 from hushword.api.plans import RunRoute, TrainingRoute, check_choice, run_plan
 from hushword.crypto.stream import Stream
-from hushword.errors import InputError
-from hushword.lab.attacks import canary
+from hushword.formats.tables import Layout, read_people
+from hushword.lab.attacks import canary, inversion, reconstruction
 from hushword.lab.attacks.distinguishing import CONFIDENCE
-from hushword.lab.attacks.inversion import Recovery, attack_plain, attack_route
-from hushword.lab.attacks.views import InEnclave, OnDevices
+from hushword.lab.attacks.jobs import on_all_cores
+from hushword.lab.attacks.reconstruction import Setup
+from hushword.lab.attacks.recovery import Recovery
 from hushword.lab.demo_fleet import DemoFleet, generate
 from hushword.lm.lexicon import Lexicon
 from hushword.lm.model import Model
@@ -35,16 +36,15 @@ _WIDTH, _UNITS = 32, 32
 _SPARE_ROWS = 32
 """For discovered words, so that no word of the dictionary loses its row."""
 _MOST_DEVICES = 100_000
+_USUAL = Layout()
 
 
 @dataclass(frozen=True)
-class Inversion:
+class Recoveries:
     ok: bool
-    """Whether no message came back whole from a protected view."""
+    """Whether whole messages came back from no protected view, beyond what guessing gives."""
     epsilon: float
     delta: float
-    devices: int
-    trials: int
     confidence: float
     findings: list[Recovery]
 
@@ -70,27 +70,45 @@ def attack_inversion(
     devices: int = 1_000,
     trials: int = 200,
     progress: Progress = silent,
-) -> Inversion:
-    """Read messages back from a plain update, and then from the sums of one route or of all."""
-    if via:
-        check_choice("--via", via, TrainingRoute)
+) -> Recoveries:
+    """The worst case: read messages back from a plain update, and from each route's own sums."""
+    routes = _routes(via)
     check_budget(epsilon, delta)
-    _check_range("devices", devices, 100, _MOST_DEVICES)
-    _check_range("trials", trials, 10, 100_000)
-    base, random, budget = _base_model(generate(0), 0), Stream(), (devices, epsilon, delta)
-    routes: tuple[TrainingRoute, ...] = (via,) if via else get_args(TrainingRoute)
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as pool:
-        findings = [attack_plain(base, trials, random)]
-        for done, route in enumerate(routes):
-            progress("Attacking the routes", done, len(routes))
-            view = (
-                InEnclave(base, random, budget, pool)
-                if route == "enclave"
-                else OnDevices(base, random, budget, route)
-            )
-            findings += attack_route(route, view, trials, random)
+    check_range("devices", devices, 100, _MOST_DEVICES)
+    check_range("trials", trials, 10, 100_000)
+    base = _base_model(generate(0), 0)
+    invert = partial(inversion.attack, base, (devices, epsilon, delta), trials)
+    found = on_all_cores(invert, ["plain", *routes], "Attacking the routes", progress)
+    findings = list(chain.from_iterable(found))
     ok = not any(found.messages for found in findings if found.protected)
-    return Inversion(ok, epsilon, delta, devices, trials, CONFIDENCE, findings)
+    return Recoveries(ok, epsilon, delta, CONFIDENCE, findings)
+
+
+def attack_reconstruction(
+    text: Paths,
+    base: Path | str,
+    via: TrainingRoute | None = None,
+    *,
+    epsilon: float = 8.0,
+    delta: float = 1e-6,
+    victims: int = 1_000,
+    layout: Layout = _USUAL,
+    progress: Progress = silent,
+) -> Recoveries:
+    """Train the model `base` on messages of `text`, and read them back from what the host sees.
+
+    Each route is attacked with its noise off, and then on. The result is not private.
+    """
+    routes = _routes(via)
+    check_budget(epsilon, delta)
+    check_range("victims", victims, 20, _MOST_DEVICES)
+    model, people = Model.load(Path(base)), read_people(as_paths(text), layout, progress=progress)
+    messages = reconstruction.excerpts(chain.from_iterable(people), model, 2 * victims)
+    setups = [Setup("plain", False, epsilon, delta)]
+    setups += [Setup(route, noised, epsilon, delta) for route in routes for noised in (False, True)]
+    findings = reconstruction.attack(setups, model, messages, progress)
+    ok = all(found.message_gain.low <= 0 for found in findings if found.protected)
+    return Recoveries(ok, epsilon, delta, CONFIDENCE, findings)
 
 
 def attack_canary(
@@ -104,7 +122,7 @@ def attack_canary(
     """Plant secrets with 1, 10 and 100 people; then learn from the fleet plainly, and by `run`."""
     check_choice("--via", via, RunRoute)
     check_budget(epsilon, delta)
-    _check_range("devices", devices, canary.HOLDERS, _MOST_DEVICES)
+    check_range("devices", devices, canary.HOLDERS, _MOST_DEVICES)
     fleet, random = generate(devices), Stream()
     base = _base_model(fleet, _SPARE_ROWS)
     secrets = canary.plant(fleet.people, base, random)
@@ -123,9 +141,11 @@ def attack_canary(
     return Memorisation(ok, learned, epsilon, delta, devices, CONFIDENCE, plain + private)
 
 
-def _check_range(name: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise InputError(f"for this attack, {name} must be from {least:,} to {most:,}")
+def _routes(via: TrainingRoute | None) -> tuple[TrainingRoute, ...]:
+    if via is None:
+        return get_args(TrainingRoute)
+    check_choice("--via", via, TrainingRoute)
+    return (via,)
 
 
 def _base_model(fleet: DemoFleet, spare_rows: int) -> Model:

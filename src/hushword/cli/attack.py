@@ -1,5 +1,5 @@
 import math
-from dataclasses import astuple
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -9,10 +9,14 @@ from hushword.cli._attack_backdoor import backdoor
 from hushword.errors import Refused
 
 if TYPE_CHECKING:
-    from hushword.lab.attacks.intervals import Interval
+    from hushword.api.leaking import Recoveries
 
-app = typer.Typer(help="Run an attack with and without the protection, on a fleet that it builds.")
+app = typer.Typer(help="Run an attack with and without the protection.")
 app.command()(backdoor)
+
+_Routes = Annotated[
+    Literal["enclave", "device", "secagg", "local"] | None, typer.Option(help="Default: all.")
+]
 
 
 @app.command("epsilon")
@@ -59,38 +63,56 @@ def epsilon_(
 
 @app.command()
 def inversion(
-    via: Annotated[
-        Literal["enclave", "device", "secagg", "local"] | None, typer.Option(help="Default: all.")
-    ] = None,
+    via: _Routes = None,
     epsilon: common.Epsilon = 8.0,
     delta: common.Delta = 1e-6,
     devices: Annotated[int, typer.Option(help="The fleet that training is planned for.")] = 1_000,
     trials: Annotated[int, typer.Option(help="Victims on each route.")] = 200,
     as_json: common.Json = False,
 ) -> None:
-    """Read a message back from a plain update, and from what the host sees on each route."""
+    """Read a message back from a plain update, and from each route in the worst case."""
     from hushword.api.leaking import attack_inversion
 
     with common.progress_bars() as progress:
         result = attack_inversion(
             via, epsilon=epsilon, delta=delta, devices=devices, trials=trials, progress=progress
         )
-    if as_json:
-        common.show(result, as_json)
-    else:
-        print(
-            f"Percent recovered, at ε = {epsilon:g}. A gain is over the same attack without the "
-            f"victim's text, with its {result.confidence:.0%} interval."
-        )
-        print(f"{'Route':<9}{'The attacker sees':<30}Words{'Gain':>23}  Pairs{'Gain':>23}  Whole")
-        for found in result.findings:
-            print(
-                f"{found.route:<9}{found.sees:<30}{100 * found.words:5.1f}"
-                f"{_interval(found.word_gain, 100):>23}{100 * found.pairs:7.1f}"
-                f"{_interval(found.pair_gain, 100):>23}{100 * found.messages:7.1f}"
-            )
+    _show_recoveries(result, as_json)
     if not result.ok:
         raise Refused("a whole message was read back in spite of the noise")
+
+
+@app.command()
+def reconstruction(
+    text: common.Text,
+    base: Annotated[Path, typer.Option(metavar="MODEL", help="The model to start from.")],
+    via: _Routes = None,
+    epsilon: common.Epsilon = 8.0,
+    delta: common.Delta = 1e-6,
+    victims: Annotated[int, typer.Option(help="On each route. As many are left out.")] = 1_000,
+    user_column: common.UserColumn = "user",
+    text_column: common.TextColumn = "text",
+    encoding: common.Encoding = "utf-8",
+    as_json: common.Json = False,
+) -> None:
+    """Train on your messages, and read them back from what the host sees. Not private."""
+    from hushword.api.leaking import attack_reconstruction
+    from hushword.formats.tables import Layout
+
+    with common.progress_bars() as progress:
+        result = attack_reconstruction(
+            text,
+            base,
+            via,
+            epsilon=epsilon,
+            delta=delta,
+            victims=victims,
+            layout=Layout(user_column, text_column, encoding),
+            progress=progress,
+        )
+    _show_recoveries(result, as_json)
+    if not result.ok:
+        raise Refused("whole messages came back more often with their text than without")
 
 
 @app.command()
@@ -116,7 +138,7 @@ def canary(
         for found in result.findings:
             print(
                 f"{f'ε = {epsilon:g}' if found.private else 'none':<10}{found.people:6}"
-                f"{found.secrets:9}{_interval(found.exposure, 1):>22}"
+                f"{found.secrets:9}{found.exposure.scaled(1, 1):>22}"
                 f"{found.words:10.1%}{found.ngrams:12.1%}"
             )
     if not result.learned:
@@ -125,6 +147,18 @@ def canary(
         raise Refused("one person's secrets are likelier than chance")
 
 
-def _interval(interval: "Interval", scale: int) -> str:
-    mean, low, high = (scale * value for value in astuple(interval))
-    return f"{mean:.1f} ({low:.1f} to {high:.1f})"
+def _show_recoveries(result: "Recoveries", as_json: bool) -> None:
+    if as_json:
+        common.show(result, as_json)
+        return
+    print(
+        f"Percent recovered, at ε = {result.epsilon:g}. A gain is over the same attack without the "
+        f"victim's text, with its {result.confidence:.0%} interval."
+    )
+    print(f"{'Route':<9}{'The attacker sees':<30}Words{'Gain':>23}  Pairs{'Gain':>23}   Whole")
+    for found in result.findings:
+        print(
+            f"{found.route:<9}{found.sees:<30}{100 * found.words:5.1f}"
+            f"{found.word_gain.scaled(100, 1):>23}{100 * found.pairs:7.1f}"
+            f"{found.pair_gain.scaled(100, 1):>23}{100 * found.messages:8.2f}"
+        )

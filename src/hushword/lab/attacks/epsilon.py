@@ -68,8 +68,12 @@ GAMES = (
         training.descent,
         {None: 0.6, "noise": 0.6, "sampling": 0.05, "bound": 0.01},
     ),
+    Game("training", "density histogram", training.census, {None: 1, "noise": 1, "bound": 0.002}),
     Game("training", "tiny cohort", training.tiny_cohort, {None: 0.001, "denominator": 0.001}),
     Game("training", "device rounds", routes.correlated_rounds, {None: 1, "noise": 1}),
+    Game(
+        "training", "device sketches", routes.sketched_rounds, {None: 1, "noise": 1, "bound": 0.1}
+    ),
     Game("training", "secagg shares", routes.shared_noise, {None: 1, "noise": 1}),
     Game("training", "local noise", routes.own_noise, {None: 1, "noise": 1}),
 )
@@ -89,15 +93,15 @@ class Finding:
 
 
 def measure(
-    game: Game,
-    fault: Fault | None,
     epsilon: float,
     delta: float,
     trials: int,
     divisor: int,
+    variant: tuple[Game, Fault | None],
     random: Stream,
 ) -> Finding:
+    game, fault = variant
     trials = max(round(trials * game.variants[fault]), _LEAST_TRIALS)
     bound = lower_bound(game.play(Setting(epsilon, delta, trials, fault, divisor, random)), delta)
-    variant = _VARIANTS[fault].format(divisor)
-    return Finding(game.workload, game.name, variant, bool(fault), trials, bound, bound > epsilon)
+    name = _VARIANTS[fault].format(divisor)
+    return Finding(game.workload, game.name, name, bool(fault), trials, bound, bound > epsilon)

@@ -1,4 +1,4 @@
-"""The mean of independent trials, with its confidence interval."""
+"""Means of independent trials, with Student's confidence intervals."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,18 @@ class Interval:
 
     @classmethod
     def of_mean(cls, values: NDArray[np.float64]) -> Self:
-        """Student's."""
-        error = values.std(ddof=1) / math.sqrt(len(values))
-        mean, margin = values.mean(), stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * error
+        return cls._around(values.mean(), values)
+
+    @classmethod
+    def of_difference(cls, first: NDArray[np.float64], second: NDArray[np.float64]) -> Self:
+        return cls._around(first.mean() - second.mean(), first, second)
+
+    @classmethod
+    def _around(cls, mean: float, *samples: NDArray[np.float64]) -> Self:
+        error = math.sqrt(sum(sample.var(ddof=1) / len(sample) for sample in samples))
+        margin = stdtrit(min(map(len, samples)) - 1, (1 + CONFIDENCE) / 2) * error
         return cls(float(mean), float(mean - margin), float(mean + margin))
+
+    def scaled(self, factor: int, digits: int) -> str:
+        mean, low, high = (factor * value for value in (self.mean, self.low, self.high))
+        return f"{mean:z.{digits}f} ({low:z.{digits}f} to {high:z.{digits}f})"

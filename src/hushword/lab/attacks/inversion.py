@@ -1,4 +1,4 @@
-"""Reading a message back from a gradient.
+"""The worst case of reconstruction: reading a message back from the sums that views.py hands over.
 
 A beam search runs the public network, and scores each next word by two signs. The gradient of a
 typed word's row is about minus the network's output just before it: a matched filter finds that,
@@ -7,18 +7,13 @@ columns span exactly the inputs that the gates had, which fixes the order where 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import betaincinv
 
 from hushword.crypto.stream import Stream
-from hushword.lab.attacks.distinguishing import CONFIDENCE
-from hushword.lab.attacks.intervals import Interval
-from hushword.lab.attacks.views import Seen, View
+from hushword.lab.attacks.recovery import Recovery
+from hushword.lab.attacks.views import InEnclave, OnDevices, Seen, Target, View
 from hushword.lm.backprop import backpropagate
 from hushword.lm.batch import Batch
 from hushword.lm.curvature import Whitening
@@ -37,41 +32,15 @@ _IN_ROWS = 0.5
 """About this part of a bounded gradient's norm lies in the rows of the words that were typed."""
 
 
-@dataclass(frozen=True)
-class Recovery:
-    """Shares of a message, over all trials."""
-
-    route: str
-    sees: str
-    protected: bool
-    words: float
-    word_gain: Interval
-    """Over the same attack when the device's text was left out."""
-    pairs: float
-    """Of neighbouring words, in their order."""
-    pair_gain: Interval
-    messages: float
-    """Recovered whole."""
-    messages_at_most: float
-
-    @classmethod
-    def of(cls, route: str, sees: str, protected: bool, trials: Sequence[Sequence[Ids]]) -> Self:
-        """Each trial is the message, and the guesses with it and without it."""
-        marks = np.array([[_marks(true, guess) for guess in guesses] for true, *guesses in trials])
-        present, gains = marks[:, 0], marks[:, 0] - marks[:, 1]
-        words, pairs, messages = present.mean(axis=0).tolist()
-        whole = present[:, 2].sum()
-        most = np.nan_to_num(betaincinv(whole + 1, len(trials) - whole, CONFIDENCE), nan=1)
-        word_gain, pair_gain = Interval.of_mean(gains[:, 0]), Interval.of_mean(gains[:, 1])
-        return cls(
-            route, sees, protected, words, word_gain, pairs, pair_gain, messages, float(most)
-        )
-
-
-def _marks(true: Ids, guess: Ids) -> tuple[float, float, float]:
-    pairs = set(pairwise(true.tolist())) & set(pairwise(guess.tolist()))
-    words = np.isin(true, guess).mean()
-    return words, len(pairs) / (WORDS - 1), float(np.array_equal(true, guess))
+def attack(
+    model: Model, budget: tuple[int, float, float], trials: int, target: Target, random: Stream
+) -> list[Recovery]:
+    """`budget` is the devices, ε and δ that training is planned for."""
+    if target == "plain":
+        return [_of_plain_updates(model, trials, random)]
+    if target == "enclave":
+        return _of_sums(target, InEnclave(model, random, budget), trials, random)
+    return _of_sums(target, OnDevices(model, random, budget, target), trials, random)
 
 
 def random_words(model: Model, count: int, random: Stream) -> Ids:
@@ -87,7 +56,7 @@ def spelled(model: Model, words: Ids) -> str:
     return " ".join(map(model.lexicon.word, words))
 
 
-def read_back(model: Model, whitening: Whitening, counts: Seen, gradient: Seen) -> Ids:
+def _read_back(model: Model, whitening: Whitening, counts: Seen, gradient: Seen) -> Ids:
     """The likeliest message. Every word of `model` must have a row."""
     network = model.network
     update = network.like(gradient.values.astype(np.float32))
@@ -117,7 +86,7 @@ def read_back(model: Model, whitening: Whitening, counts: Seen, gradient: Seen) 
     return likeliest
 
 
-def attack_plain(model: Model, trials: int, random: Stream) -> Recovery:
+def _of_plain_updates(model: Model, trials: int, random: Stream) -> Recovery:
     """Ordinary federated learning: the server reads each device's gradient."""
     network = model.network
     whitening = Whitening.imagined(network, 0.05, 1, np.random.default_rng(0))
@@ -128,13 +97,13 @@ def attack_plain(model: Model, trials: int, random: Stream) -> Recovery:
         white = whitening.apply(update).flat.astype(np.float64)
         # Only the bias of a word that was typed is pulled up.
         typed = Seen(np.where(update.words[:, -1] < 0, 1.0, 0.0), 1e-3)
-        return read_back(model, whitening, typed, Seen(white, 1))
+        return _read_back(model, whitening, typed, Seen(white, 1))
 
     # A device without text sends zeros, so another's message stands in.
     messages = [random_words(model, WORDS, random) for _ in range(trials + 1)]
     guesses = list(map(guess, messages))
-    played = list(zip(messages, guesses, guesses[1:], strict=False))
-    return Recovery.of("plain", "one device's gradient", False, played)
+    sides = (zip(messages[1:], side, strict=True) for side in (guesses[1:], guesses[:-1]))
+    return Recovery.of("plain", "one device's gradient", False, *sides)
 
 
 class _Crowd:
@@ -151,7 +120,7 @@ class _Crowd:
         return Seen(seen.values + total, seen.variance + self._variance)
 
 
-def attack_route(route: str, view: View, trials: int, random: Stream) -> list[Recovery]:
+def _of_sums(route: str, view: View, trials: int, random: Stream) -> list[Recovery]:
     """Without the noise, among honest devices, and alone among invented ones."""
     model = view.base
     messages = [random_words(model, WORDS, random) for _ in range(trials)]
@@ -166,12 +135,11 @@ def attack_route(route: str, view: View, trials: int, random: Stream) -> list[Re
         alone = view.alone(message)
         among = [crowd.around(seen) for crowd, seen in zip(crowds, alone, strict=True)]
         bare = [Seen(values, 1e-3) for values in view.bare(message)]
-        return [read_back(model, view.whitening, *seen) for seen in (bare, among, alone)]
+        return [_read_back(model, view.whitening, *seen) for seen in (bare, among, alone)]
 
-    played = np.array(
-        [[[words] * 3, guesses(spelled(model, words)), guesses("")] for words in messages]
-    )
+    played = np.array([[guesses(spelled(model, words)), guesses("")] for words in messages])
     sights = "its vectors, without noise", "the sums of its cohort", "the sums, all others invented"
     return [
-        Recovery.of(route, sees, at > 0, list(played[:, :, at])) for at, sees in enumerate(sights)
+        Recovery.of(route, sees, at > 0, *(zip(messages, side, strict=True) for side in sides))
+        for at, (sees, sides) in enumerate(zip(sights, played.transpose(2, 1, 0, 3), strict=True))
     ]

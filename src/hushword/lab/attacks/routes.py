@@ -4,6 +4,8 @@ In training a trial is one value of the vector, on which its victim puts a whole
 treats all values alike, so many trials share a round.
 """
 
+import math
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -12,26 +14,59 @@ from scipy.linalg import toeplitz
 from hushword.crypto.stream import Stream
 from hushword.lab.attacks.distinguishing import Observed, Setting
 from hushword.lab.attacks.training import FaultyNoise, multiplier_for
+from hushword.lm.lexicon import Lexicon
+from hushword.lm.network import Shape
+from hushword.lm.pretraining import pretrained
 from hushword.privacy.blt import Strategy
 from hushword.privacy.bounds import UNIT
-from hushword.protocol.device_training import LocalStage, MaskedStage, Recipe, SealedStage
+from hushword.privacy.noise import Noise
+from hushword.progress import silent
+from hushword.protocol.defences import UpdateDefences
+from hushword.protocol.device_training import TALLIES, LocalStage, MaskedStage, Recipe, SealedStage
 from hushword.protocol.summed import Batches
 from hushword.protocol.trie import LAYERS, plan_trie
+from hushword.text.tokens import Tokeniser
+from hushword.workloads.device_defences import screened_sum
+from hushword.workloads.device_descent import Descent
+from hushword.workloads.device_jobs import Shared
 from hushword.workloads.device_routes import Arrays, correlated, packed
 
 _ROUNDS, _GAP, _MOST = 4, 2, 2
 _BATCHES = Batches(most=5, fewest=4, corrupt=1)
+_HEAVIEST_VOTES = UpdateDefences(sketch_norm=1)
 
 
 def correlated_rounds(setting: Setting) -> list[Observed]:
-    """The victim joins as early and as often as it may. The attacker undoes the correlation."""
+    return _correlated(setting, None, UNIT)
+
+
+def sketched_rounds(setting: Setting) -> list[Observed]:
+    """The victim's votes in the histogram, which the real enclave casts, lengthen its vector."""
+    lexicon = Lexicon.build(dict.fromkeys(ascii_lowercase, 1.0), set(), Tokeniser("en"))
+    model = pretrained("en", lexicon, [], Shape(words=64, width=4, units=1), silent)
+    stage = _sealed(setting, model.network.flat.size + TALLIES, _HEAVIEST_VOTES)
+    sent = packed(stage, np.ones(stage.length, np.float32), 0, setting.random)
+    saved = Arrays()
+    screened_sum(Descent(stage, model, Shared(model)), [sent], saved, Noise(setting.random))
+    votes = saved["exact"][0, stage.length :]
+    # The broken variant gives each table the norm that all of them should share.
+    length = votes.sum() if setting.fault == "bound" else math.sqrt(votes @ votes)
+    return _correlated(setting, _HEAVIEST_VOTES, math.hypot(UNIT, length))
+
+
+def _sealed(setting: Setting, length: int, defences: UpdateDefences | None) -> SealedStage:
     strategy = Strategy.fitted(_ROUNDS, _GAP, _MOST)
-    stage = SealedStage(**_fields(setting, 2 * setting.trials), strategy=strategy)
+    return SealedStage(**_fields(setting, length), strategy=strategy, defences=defences)
+
+
+def _correlated(setting: Setting, defences: UpdateDefences | None, norm: float) -> list[Observed]:
+    """The victim joins as early and as often as it may. The attacker undoes the correlation."""
+    stage = _sealed(setting, 2 * setting.trials, defences)
     joined = np.arange(_ROUNDS) % _GAP == 0
-    victims = np.repeat([float(UNIT), 0], setting.trials)
+    victims = np.repeat([norm, 0.0], setting.trials)
     noise, saved = FaultyNoise(setting), Arrays()
     sums = np.array([correlated(stage, joins * victims, saved, noise).total for joins in joined])
-    mixing = np.tril(toeplitz(strategy.coefficients(_ROUNDS)))
+    mixing = np.tril(toeplitz(stage.strategy.coefficients(_ROUNDS)))
     return [Observed(*np.split(mixing.T @ mixing @ joined @ sums, 2))]
 
 

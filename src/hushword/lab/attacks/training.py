@@ -5,6 +5,7 @@ victims then share a run without meeting, and each is one trial. The attacker se
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from hushword.privacy.events import Gaussian
 from hushword.privacy.noise import Noise
 from hushword.protocol.training import Descent
 from hushword.workloads.training_counts import noised_sum
+from hushword.workloads.training_defences import take_census
 from hushword.workloads.training_descent import Trainee, descend
 from hushword.workloads.training_retention import Anchor
 
@@ -96,6 +98,25 @@ def tiny_cohort(setting: Setting) -> list[Observed]:
         return np.transpose(seen)
 
     return [Observed(*views) for views in zip(side(_message(0)), side(nothing), strict=True)]
+
+
+def census(setting: Setting) -> list[Observed]:
+    """The histogram of sketches. The attacker knows the hash, and so the victim's cells."""
+    multiplier = multiplier_for(setting, 1)
+
+    def histogram(texts: Sequence[Ids], random: Stream) -> Floats:
+        noise = FaultyNoise(replace(setting, random=random))
+        return take_census(texts, START + 1, multiplier, noise).histogram
+
+    # Under one hash and equal noise, the difference is all that the victim's text adds.
+    key, text = setting.random.take(32), np.concatenate([_message(0)] * _MESSAGES)
+    shift = histogram(np.split(text, _pieces(setting)), Stream(key)) - histogram([], Stream(key))
+    draws = -(-2 * setting.trials * np.count_nonzero(shift) // shift.size)
+    noise = np.concatenate([histogram([], setting.random) for _ in range(draws)])
+    # The noise treats all cells alike, so each run of them serves as one trial's.
+    shift = shift[shift != 0]
+    present, absent = np.resize(noise, (2, setting.trials, shift.size))
+    return [Observed((present + shift) @ shift, absent @ shift)]
 
 
 def multiplier_for(setting: Setting, sampling: float) -> float:

@@ -6,7 +6,7 @@ from them. It holds the model at the base, so that all rounds tell of the same g
 
 import math
 from abc import ABC, abstractmethod
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -30,7 +30,8 @@ from hushword.workloads.device_training import FederatedDevice
 from hushword.workloads.training_counts import Doubles
 from hushword.workloads.training_descent import clipped_sum
 
-Route = Literal["enclave", "device", "secagg", "local"]
+Target = Literal["plain", "enclave", "device", "secagg", "local"]
+"""A route, or the plain updates of ordinary federated learning."""
 
 _BATCH = Batches.plan(2, 2)
 """A secure sum's shares add up to the same noise whatever their number, so few stand for many."""
@@ -69,11 +70,9 @@ class View(ABC):
 
 
 class InEnclave(View):
-    def __init__(
-        self, base: Model, random: Stream, budget: tuple[int, float, float], pool: Executor
-    ) -> None:
+    def __init__(self, base: Model, random: Stream, budget: tuple[int, float, float]) -> None:
         super().__init__(base, random)
-        self._stage, self._pool = plan_training(*budget, base.to_files()), pool
+        self._stage = plan_training(*budget, base.to_files())
         plan, public = self._stage.descent, np.random.default_rng(0)
         self.whitening = Whitening.imagined(base.network, plan.damping, plan.rare, public)
         self.cohorts = budget[0], budget[0]
@@ -83,7 +82,8 @@ class InEnclave(View):
         text = base.encode([message])
         words, values = training_counts.tally_words(base, text)
         counts[words] = to_grid(values, 1.0)
-        gradient = clipped_sum(base.network, self.whitening, [base.rows[text]], self._pool)
+        with ThreadPoolExecutor(1) as pool:
+            gradient = clipped_sum(base.network, self.whitening, [base.rows[text]], pool)
         return self._cut(counts / UNIT, gradient / UNIT)
 
     def alone(self, message: str) -> tuple[Seen, Seen]:
