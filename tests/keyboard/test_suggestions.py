@@ -66,6 +66,12 @@ def test_chinese_has_more_letters_than_codes():
     assert keyboard_of("zh", words).suggest("我是中") == ["中国", "中们", "中国人"]
 
 
+def test_a_whole_chinese_word_is_offered_with_the_next_and_never_makes_a_curse():
+    keyboard = keyboard_of("zh", {"喜欢": 1, "他妈": 1, "的": 9, "你": 5, "猫": 3})
+    assert keyboard.suggest("你喜欢") == ["喜欢的", "喜欢你", "喜欢猫"]
+    assert keyboard.suggest("他妈") == ["他妈你", "他妈猫"]
+
+
 def test_compose_goes_as_far_as_it_is_sure(keyboard):
     assert keyboard.compose("thank you ").startswith("very much")
     assert keyboard.compose("thank yo").startswith("u very much")

@@ -1,5 +1,6 @@
 """The keyboard: what an app calls as someone types."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import islice
@@ -82,6 +83,8 @@ class Keyboard:
         if cursor.private:
             return []
         ids = self._starting(cursor)
+        if cursor.unspaced:
+            return self._continuations(cursor, ids, count)
         best = list(islice(self._likeliest(cursor, ids), count))
         if len(cursor.prefix) > 1 and self._corrector.may_change(cursor.text, cursor.span):
             best = self._with_respellings(cursor, ids, best, _checked(taps))[:count]
@@ -188,6 +191,22 @@ class Keyboard:
                 start == cursor.prefix and plain(word).startswith(start)
             ):
                 yield word_id
+
+    def _continuations(self, cursor: Cursor, ids: Ids | None, count: int) -> list[str]:
+        """Longer words that start as typed, and the typed word with one that may follow it."""
+        words, before, typed = self._words, cursor.before, cursor.typed
+        chances, own = words.chances(before), words.id_of(cursor.prefix)
+        offers = Counter[str]()
+        for word_id in islice(self._likeliest(cursor, ids), count + 1):
+            offers[self._spelled(word_id, before, typed)] = chances[word_id]
+        del offers[typed]
+        if words.offerable[own]:
+            after = Cursor((*before, cursor.prefix))
+            for word_id in islice(self._likeliest(after, None), count):
+                both = typed + spaced(typed, self._spelled(word_id, after.before, ""))
+                if not words.is_barred(both):
+                    offers[both] += chances[own] * words.chances(after.before)[word_id]
+        return [offer for offer, _ in offers.most_common(count)]
 
     def _with_respellings(
         self, cursor: Cursor, ids: Ids | None, best: list[int], taps: Sequence[Point]

@@ -97,6 +97,9 @@ class Predictor(Set[str]):
         denied = self.word(word_id) in self.withheld and not self.is_discovered(word_id)
         return denied or self._has(word_id, Flag.OFFENSIVE)
 
+    def is_barred(self, word: str) -> bool:
+        return word in self._barred
+
     def search(self, query: Callable[[Index], Ids]) -> Ids:
         """Ask the model's words and the person's own."""
         return np.concatenate([query(i) for i in (self.shared, self._own) if len(i.lexicon)])

@@ -39,6 +39,11 @@ class Cursor(NamedTuple):
         """Whether the cursor is at the end of an address, a number or the like."""
         return is_placeholder(self.prefix)
 
+    @property
+    def unspaced(self) -> bool:
+        """Whether the word is in a script where no space would tell that it has ended."""
+        return bool(_UNSPACED.match(self.prefix))
+
 
 def sentences(text: str, spans: Sequence[Span]) -> Iterator[list[Span]]:
     """The spans by sentence. The last list is empty if the text ends a sentence."""
