@@ -21,8 +21,11 @@ from hushword.formats.tables import read_people
 from hushword.lab.generated import counted, generated
 from hushword.privacy.noise import Noise
 from hushword.progress import silent
+from hushword.protocol.entries import Keys
 from hushword.protocol.stage import Files
 from hushword.protocol.tables import read_words
+from hushword.protocol.task import Stage
+from hushword.protocol.upload import Envelope
 from hushword.text.tokens import Tokeniser
 from hushword.workloads.base import AggregateHalf, DeviceHalf
 from hushword.workloads.holdings import Holdings
@@ -63,6 +66,12 @@ def contributions(device: DeviceHalf, fleet: Iterable[Sequence[str]]) -> list[by
 
 def released(aggregate: AggregateHalf, sent: Iterable[bytes]) -> Files:
     return aggregate.step(0, sent, b"", Noise(Stream()), silent).outputs
+
+
+def upload_size(stage: Stage) -> int:
+    """With its envelope."""
+    keys = Keys(task="00" * 32, sealing="00" * 32, signing="00" * 32, expires=1)
+    return Envelope(keys, 0, stage.contribution_size).size
 
 
 def candidates(

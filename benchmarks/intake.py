@@ -14,10 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import uvloop
 
+from benchmarks.discovery_fleets import DELTA, LN3, upload_size
 from benchmarks.markdown import paragraph, reaching, section, table, within
 from benchmarks.postgresql import postgresql
 from benchmarks.processes import service
 from benchmarks.uploads import opened, sealed
+from hushword.protocol.words import plan_words
 from hushword.service.listening import listen
 
 UPLOADS, RATE, P99 = 8_000, 2_000, 100
@@ -129,7 +131,7 @@ def main() -> None:
             ("Database", "Load", "Connections", "A second", "Median, ms", "99th percentile, ms"),
             (row for database in databases.items() for row in loads(*database)),
         )
-    upload = os.urandom(837)
+    upload = os.urandom(upload_size(plan_words(UPLOADS, LN3, DELTA)))
     with TemporaryDirectory() as folder:
         syncs = syncs_a_second(Path(folder), upload)
     paragraph(

@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from benchmarks.discovery_fleets import DELTA, discover
+from benchmarks.discovery_fleets import DELTA, discover, upload_size
 from benchmarks.markdown import paragraph, section, table
 from hushword import api
 from hushword.api.plans import DISCOVERY_EPSILON as EPSILON
@@ -18,7 +18,6 @@ from hushword.protocol.trie import alphabet_of, plan_trie
 from hushword.protocol.words import plan_words
 
 WORDS_EACH, REAL, PLANNED = 5, 10_000, (1_000_000, 15_000_000)
-ENVELOPE = 69
 
 
 def really(users: int, via: str) -> tuple[float, float]:
@@ -44,9 +43,9 @@ def rows() -> Iterator[tuple[object, ...]]:
     alphabet = alphabet_of(ascii_lowercase)
     for users in (REAL, *PLANNED):
         sent = {
-            "enclave": ENVELOPE + plan_words(users, EPSILON, DELTA).contribution_size,
+            "enclave": upload_size(plan_words(users, EPSILON, DELTA)),
             "secagg": traffic(plan_summed_words(users, EPSILON, DELTA))[0],
-            "local": ENVELOPE + plan_trie(users, EPSILON, DELTA, alphabet).contribution_size,
+            "local": upload_size(plan_trie(users, EPSILON, DELTA, alphabet)),
         }
         for via, size in sent.items():
             words, covered = (really if users == REAL else planned)(users, via)
