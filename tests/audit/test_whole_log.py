@@ -139,6 +139,12 @@ def test_a_failed_page_makes_no_claim_and_keeps_names_as_text(audit, tmp_path):
     assert "joined every task" not in page
 
 
+def test_a_page_in_the_way_is_refused_before_the_memory_moves(audit, tmp_path):
+    (page := tmp_path / "page.html").write_text("mine")
+    assert audit("whole", "--html", page, "--remember", tmp_path / "memory").status == 2
+    assert page.read_text() == "mine" and not (tmp_path / "memory").exists()
+
+
 def test_an_auditor_remembers_the_last_checkpoint(history, audit, tmp_path):
     memory = tmp_path / "memory"
     for name, status in (("early", 0), ("whole", 0), ("early", 1), ("forked", 1), ("whole", 0)):

@@ -123,7 +123,7 @@ def test_the_hosts_own_worker_is_started_again_and_ends_with_the_host(served):
 
 
 def test_a_round_leaves_neither_its_uploads_nor_the_last_rounds_state(served):
-    """So a thousand rounds cost only their receipts: see `python -m benchmarks.service rounds`."""
+    """So a thousand rounds cost only their receipts: see `python -m benchmarks.long_training`."""
     key = served.open(Discovery(via="local", epsilon=8), users=30)
     kept = []
     for _ in range(5):

@@ -21,7 +21,7 @@ def test_a_smaller_epsilon_is_charged_only_if_what_it_rests_on_is_accepted(assum
 
     less = False if assumption == "secret_sampling" else trust.honest_devices - 1
     wary = trust.model_copy(update={assumption: less})
-    with pytest.raises(Refused, match="over the ceiling"):
+    with pytest.raises(Refused, match=f"over the ceiling.* needs a trust with {assumption} = "):
         world.round(trust=wary)
     lavish = wary.model_copy(update={"task": TaskCeiling(epsilon=1e9, delta=1e-8)})
     assert lavish.charge_for(task) == unamplified(task.events())

@@ -43,6 +43,9 @@ def audit(
     for written in (remember, html):
         if written and Path(written).resolve().is_relative_to(bundle.resolve()):
             raise InputError(f"{written} lies inside the bundle, which an audit does not change")
+    if html and Path(html).exists() and not overwrite:
+        # Before `remember` moves on: the same audit could not be made again afterwards.
+        raise InputError(f"{html} exists: choose another name, or pass --overwrite")
     earlier = [*seen, remember] if remember and Path(remember).exists() else seen
     notes = [
         read_checkpoint(_read(Path(path), "the checkpoint", LONGEST_MESSAGE), path)

@@ -27,7 +27,7 @@ from hushword.device.storage import Folder
 from hushword.errors import InputError, Refused
 from hushword.formats.folders import read_folder
 from hushword.formats.output import write_files
-from hushword.formats.review import read_withheld
+from hushword.formats.review import WITHHELD, read_withheld
 from hushword.lm.model import Model
 from hushword.lm.storage import MANIFEST, NAMES
 from hushword.protocol.delivery import (
@@ -160,7 +160,8 @@ def _released(run: Path) -> tuple[dict[str, bytes], Receipt]:
     found = read_folder(run / "model")
     files = {name: data for name, data in found.items() if name in {*NAMES, *COMPANIONS}}
     # The review goes on after the fetch, and keeps its verdicts beside the model.
-    files |= {name: (run / name).read_bytes() for name in COMPANIONS if (run / name).is_file()}
+    if (run / WITHHELD).is_file():
+        files[WITHHELD] = (run / WITHHELD).read_bytes()
     wanted = digest(files.get(MANIFEST, b""))
     for chain in reversed(History.read(run).chains):
         for receipt in chain.receipts:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import get_args
 
 from hushword.attest.claims import Assurance
@@ -102,6 +103,11 @@ class Audit:
         sizes = []
         for note in self._seen:
             earlier = judge_log_signature(self._trust.anchors, note)
+            if earlier.origin == self._head.origin and earlier.size > self._head.size:
+                raise Refused(
+                    f"the log went back, or this bundle is out of date: it has {self._head.size} "
+                    f"entries, and the log was seen with {earlier.size}"
+                )
             proof = self._tree.prove_consistency(min(earlier.size, self._head.size))
             self._head.check_extends(earlier, proof)
             sizes.append(str(earlier.size))
@@ -114,7 +120,10 @@ class Audit:
         self._offers = [entry for entry in self._entries if isinstance(entry, Offer)]
         if not self._offers:
             raise Refused("the log holds no task")
-        self._claims = [judge_offer(self._trust.anchors, one, one.time) for one in self._offers]
+        self._claims = []
+        for offer in self._offers:
+            with _naming(offer):
+                self._claims.append(judge_offer(self._trust.anchors, offer, offer.time))
         self._roots = [
             _weakest([claims.assurance, *offer.task.anchors.assurances])
             for offer, claims in zip(self._offers, self._claims, strict=True)
@@ -139,7 +148,8 @@ class Audit:
     def _privacy(self) -> str:
         self._charged, self._unamplified = _Spending(), _Spending()
         for offer in self._offers:
-            events = self._trust.charge_for(offer.task)
+            with _naming(offer):
+                events = self._trust.charge_for(offer.task)
             self._charged.add(events, offer.task.guarantee.delta)
             self._unamplified.add(unamplified(events), offer.task.guarantee.delta)
         if not self._trust.total.admits(tuple(self._charged.events)):
@@ -182,9 +192,15 @@ class Audit:
         return f"{counted(count, 'probe')}, each of the size that its task declares"
 
     def _published_copies(self) -> str:
-        found = []
-        for name in sorted({file.split("/")[0] for file in self._copies}):
-            copies = {file: data for file, data in self._copies.items() if _is_in(file, name)}
+        found, beside = [], dict(self._copies)
+        # A model gathers the corrections of several tasks.
+        learned = set(beside.pop("model/corrections.tsv", b"").splitlines())
+        for _, released in self._releases("corrections.tsv"):
+            learned -= set(released["corrections.tsv"].splitlines())
+        if learned:
+            raise Refused("model/corrections.tsv has a line that was not released")
+        for name in sorted({file.split("/")[0] for file in beside}):
+            copies = {file: data for file, data in beside.items() if _is_in(file, name)}
             keys = (key for key, released in self._releases(name) if _are_copies(copies, released))
             if not (key := next(keys, None)):
                 raise Refused(f"{name} beside the bundle is not one that was released")
@@ -261,6 +277,14 @@ class _Spending:
     def epsilon(self, delta: float) -> float:
         """`delta` is the sum of the tasks' own."""
         return min(math.fsum(self._epsilons), accounting.loose_epsilon(self.events, delta))
+
+
+@contextmanager
+def _naming(offer: Offer) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        raise Refused(f"{refusal} (task {offer.keys.digest()[:16]})") from None
 
 
 def _weakest(roots: Iterable[Assurance]) -> Assurance:

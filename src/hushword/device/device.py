@@ -7,7 +7,7 @@ from typing import Literal
 from hushword.crypto.stream import Stream
 from hushword.device.round import Round
 from hushword.errors import Refused
-from hushword.privacy.accounting import ORDERS, renyi_curve, renyi_epsilons
+from hushword.privacy.accounting import renyi_curve
 from hushword.privacy.events import Event
 from hushword.privacy.ledger import Budget
 from hushword.protocol.entries import Logged, Offer, Receipt, SignedReceipt
@@ -51,8 +51,7 @@ class DeviceState(Record):
 
     def epsilon(self, total: Budget) -> float:
         """What all charges come to, as that ceiling counts them."""
-        epsilons = renyi_epsilons(renyi_curve(self.spent), total.delta / 2)
-        return float(epsilons[ORDERS.index(total.order)]) if self.spent else 0.0
+        return total.spent(renyi_curve(self.spent)) if self.spent else 0.0
 
 
 @lru_cache(maxsize=4096)

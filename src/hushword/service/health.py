@@ -11,7 +11,7 @@ import numpy as np
 from hushword.attest.claims import Evidence
 from hushword.errors import Refused
 from hushword.host.peers import WorkerPeer
-from hushword.privacy.accounting import ORDERS, renyi_curve, renyi_epsilons
+from hushword.privacy.accounting import renyi_curve
 from hushword.privacy.events import unamplified
 from hushword.privacy.ledger import Budget
 from hushword.privacy.wording import rounded_up
@@ -178,12 +178,8 @@ class Watch:
 
     def _spent(self, budget: Budget) -> list[tuple[float, float]]:
         """As a device's own ledger counts. It pays when it uploads, released or not."""
-        order = ORDERS.index(budget.order)
-        spent = []
-        for curves in np.cumsum(self._seen.curves, axis=0):
-            stated, plain = (renyi_epsilons(curve, budget.delta / 2)[order] for curve in curves)
-            spent.append((float(stated), float(plain)))
-        return spent
+        sums = np.cumsum(self._seen.curves, axis=0)
+        return [(budget.spent(stated), budget.spent(plain)) for stated, plain in sums]
 
     def _recent_enclaves(self, allowed: set[Anchors], now: int) -> list[Enclave]:
         question = allowed, now // _ENCLAVE_SECONDS

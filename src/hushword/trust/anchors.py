@@ -18,9 +18,9 @@ def judge_claims(anchors: Anchors | DeviceAnchors, claims: Claims, party: str) -
     if claims.assurance not in anchors.assurances:
         raise Refused(f"the evidence rests on a {claims.assurance} root, which is not accepted")
     if claims.root not in anchors.roots:
-        raise Refused("the evidence leads to a root that is not trusted")
+        raise Refused(f"the evidence leads to a root that is not trusted: {claims.root}")
     if claims.measurement not in anchors.measurements:
-        raise Refused(f"the {party}'s measurement is not trusted")
+        raise Refused(f"the {party}'s measurement is not trusted: {claims.measurement}")
 
 
 def judge_enclave(anchors: Anchors, evidence: Evidence, at: int, party: str) -> Claims:

@@ -34,9 +34,7 @@ class Trust(Record):
 
     def accepts_amplification(self, task: Task) -> bool:
         """Whether all that the task's smaller ε rests on is accepted."""
-        needed = max(stage.route.honest_devices for stage in task.stages)
-        sampled = any(isinstance(e, Gaussian) and e.sampling < 1 for e in assumed(task.events()))
-        return needed <= self.honest_devices and (self.secret_sampling or not sampled)
+        return not self._lacks(task)
 
     def charge_for(self, task: Task) -> tuple[Event, ...]:
         """What the task costs under this trust, if its statement is true and under the ceiling."""
@@ -44,11 +42,23 @@ class Trust(Record):
         stated, amplified = task.guarantee, self.accepts_amplification(task)
         epsilon, delta = stated.epsilon if amplified else stated.epsilon_unamplified, stated.delta
         if epsilon > self.task.epsilon or delta > self.task.delta:
+            why = f". Its stated ε = {stated.epsilon:.6g} needs a trust with {self._lacks(task)}"
             raise Refused(
                 f"the task costs ε = {epsilon:.6g}, δ = {delta:g}, over the ceiling of "
                 f"ε = {self.task.epsilon:.6g}, δ = {self.task.delta:g}"
+                + (why if epsilon > stated.epsilon else "")
             )
         return task.events() if amplified else unamplified(task.events())
+
+    def _lacks(self, task: Task) -> str:
+        """The settings that the task's smaller ε rests on, and that this trust does not have."""
+        needed = max(stage.route.honest_devices for stage in task.stages)
+        sampled = any(isinstance(e, Gaussian) and e.sampling < 1 for e in assumed(task.events()))
+        settings = {
+            f"honest_devices = {needed}": needed > self.honest_devices,
+            "secret_sampling = true": sampled and not self.secret_sampling,
+        }
+        return " and ".join(setting for setting, lacking in settings.items() if lacking)
 
     def to_toml(self) -> bytes:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)).encode()
