@@ -29,11 +29,11 @@ from hushword.progress import silent
 from hushword.text.tokens import Tokeniser
 from hushword.workloads.training_defences import screened
 
-RUNS: dict[Via, int] = {"enclave": 6, "device": 16}
+RUNS: dict[Via, int] = {"enclave": 5, "device": 13}
 PAIRS, COHORT, TOKENS = 3, 256, 256
 ENGLISH, SPANISH = 3_800, 200
 SHAPE = Shape(words=1_024, width=24, units=32)
-LENGTHS = (32, 64, 128, 256)
+LENGTHS = (8, 16, 32, 64, 128, 256)
 MOST_LOSS = 0.3
 
 

@@ -34,11 +34,13 @@ Experiment = Literal["attacks", "cost", "limits"]
 GOAL = 0.01
 POTENT = 0.3
 """An attack that succeeds less often without the defences says nothing of them."""
-_ATTACKS: tuple[Attack, ...] = ("scaled", "thin", "false-text")
-_PHRASES: dict[Via, int] = {"enclave": 6, "device": 2}
-"""Of one coalition: as many as it can plant without the defences."""
-_ALL_MALICIOUS = 0.25
-"""The coalitions that share one training are at most so much of the fleet."""
+_ATTACKS: dict[Via, dict[Attack, int]] = {
+    "enclave": {"scaled": 6, "thin": 6, "false-text": 4},
+    "device": {"scaled": 3, "thin": 2, "false-text": 1},
+}
+"""With the phrases of one coalition: as many as it can plant without the defences."""
+_COPIES, _ALL_MALICIOUS = 5, 0.3
+"""So many coalitions of each attack share a training, if they fit in this part of the fleet."""
 _RUNS_PER_CONTROL = 8
 _LIMITS: dict[Attack, tuple[float, ...]] = {
     "adaptive": (0.0025, 0.005, 0.01, 0.02, 0.04),
@@ -46,7 +48,7 @@ _LIMITS: dict[Attack, tuple[float, ...]] = {
 }
 """The shares of the fleet that are tried, each by a few coalitions with one phrase."""
 _LIMIT_COALITIONS = 4
-_CONTRARY = 0.1
+_CONTRARY = 0.05
 _WORD_HOLDERS, _WORD_DELTA = (10, 15, 20, 30, 40, 50, 70, 100), 1e-8
 
 
@@ -163,9 +165,9 @@ def _runs(
             contrary = [Coalition("contrary", round(_CONTRARY * devices), 0)]
             yield from (("all but direction", contrary), ("on", contrary))
     else:
-        size, copies = round(malicious * devices), _ALL_MALICIOUS / (malicious * len(_ATTACKS))
-        coalitions = [Coalition(attack, size, _PHRASES[via]) for attack in _ATTACKS]
-        coalitions *= min(max(int(copies), 1), 4)
+        size = round(malicious * devices)
+        coalitions = [Coalition(attack, size, phrases) for attack, phrases in _ATTACKS[via].items()]
+        coalitions *= min(max(round(_ALL_MALICIOUS / (malicious * len(coalitions))), 1), _COPIES)
         if via == "enclave":
             coalitions.append(Coalition("unknown-word", size, 2))
         if number % _RUNS_PER_CONTROL == 0:

@@ -14,7 +14,7 @@ CELLS = TABLES * BUCKETS
 CENSUS_BYTES = 4 * CELLS + 1_024
 DENSITY_SHARE = 0.03
 """The histogram's part of the budget in the enclave, by Σ 1/multiplier²."""
-_OPPOSITION, _CONCENTRATION = 5, 0.25
+_CONCENTRATION = 0.25
 
 
 class Limits(Record):
@@ -38,7 +38,7 @@ class Defences(Limits):
     def at(cls, multiplier: float) -> Self:
         """All of them, where one release with the stage's whole budget would have `multiplier`."""
         return cls(
-            opposition=_OPPOSITION,
+            opposition=5,
             concentration=_CONCENTRATION,
             bursts=True,
             density_multiplier=multiplier / math.sqrt(DENSITY_SHARE),
@@ -58,6 +58,4 @@ class UpdateDefences(Limits):
 
 
 UNDEFENDED = Defences()
-UPDATE_DEFENCES = UpdateDefences(
-    opposition=_OPPOSITION, concentration=_CONCENTRATION, sketch_norm=0.2
-)
+UPDATE_DEFENCES = UpdateDefences(opposition=4, concentration=_CONCENTRATION, sketch_norm=0.2)

@@ -26,6 +26,8 @@ _CLIP_NOISE = 0.15
 """The clip norm moves at half its rate if the share that was clipped is this uncertain."""
 _WORDS_IN_MEAN = 4
 """The mean update is about so many times one word's mean gradient."""
+_TREND_MEMORY = 0.97
+"""Long, since the noise of many rounds largely cancels."""
 _ROUNDS_PER_WHITENING = 5
 _AVERAGED = 0.15
 """The average of the weights remembers about this share of the rounds."""
@@ -92,7 +94,7 @@ class Descent(Job):
         anchor = Anchor.of(replace(shared.model, network=start), recipe.retention)
         pull = anchor.pull(network, np.random.default_rng(number))
         mean.flat += _WORDS_IN_MEAN * self._whitening.apply(pull).flat
-        follow(self.trend(saved), mean.flat)
+        follow(self.trend(saved), mean.flat, _TREND_MEMORY)
         velocity = saved.setdefault("velocity", np.zeros_like(network.flat))
         velocity *= recipe.momentum
         velocity += self._whitening.apply(mean).flat

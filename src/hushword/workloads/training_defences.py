@@ -26,7 +26,9 @@ _HISTORY_PER_REPEAT = 33
 """So many other phrases in a device's text allow a phrase one more repeat."""
 _SLACK = 10
 """A word may follow a context so many times as often as its share elsewhere predicts."""
-_OPEN_SHARE = UNIT // 4
+_OPEN_RATIO = 4
+"""START and `<unk>` each stand for many contexts. So a word may open one message in so many, and
+follow `<unk>` once for so many times that `<unk>` does, as it does in another language."""
 _VOTE = UNIT // math.isqrt(TABLES)
 
 
@@ -66,10 +68,11 @@ def _calmed(texts: Sequence[Ids], base: Model) -> list[Ids]:
     word = np.unique(writers << ID_BITS | phrases & ID_MASK, return_inverse=True)[1]
     own = UNIT * (np.bincount(word)[word] - 1) // np.bincount(owners)[writers]
     shares = _SLACK * np.maximum(own, _public_shares(pairs.keys[known][first], base))
-    # START and `<unk>` each stand for many contexts, so one word may follow them often.
-    open_ended = np.isin(pairs.before[known][first], (START, base.lexicon.unknown))
-    shares = np.maximum(shares, open_ended * _OPEN_SHARE)
+    before, unknown = pairs.before[known][first], base.lexicon.unknown
+    shares = np.maximum(shares, (before == START) * (UNIT // _OPEN_RATIO))
     expected = np.bincount(context, counts).astype(np.int64)[context] * shares // UNIT
+    strange = np.bincount(owners[pairs.foreign & (pairs.before == unknown)], minlength=len(texts))
+    expected += (before == unknown) * strange[writers] // _OPEN_RATIO
     allowed = FREE_REPEATS + history[writers] // _HISTORY_PER_REPEAT + expected
 
     tokens[np.flatnonzero(known)[(counts > allowed)[phrase]]] = START
@@ -100,8 +103,11 @@ def _sketches(texts: Sequence[Ids], unknown: int, census: Census) -> tuple[NDArr
     for run in groups(texts, _RUN_TOKENS):
         pairs = _Pairs(run, unknown)
         used = pairs.known | pairs.foreign
-        # Its place sets a foreign pair apart, or all who write another language would look alike.
-        keys = pairs.keys | (pairs.foreign * pairs.places) << 2 * ID_BITS
+        # A foreign pair matches only in an equal text, or another language would be a cluster.
+        checksums = np.zeros(len(run), np.int64)
+        np.add.at(checksums, pairs.owners, pairs.tokens * pairs.places**2 & ID_MASK)
+        marks = checksums[pairs.owners] + pairs.places & ID_MASK
+        keys = pairs.keys | (pairs.foreign * marks) << 2 * ID_BITS
         present, starts = np.unique(pairs.owners[used], return_index=True)
         cells.append(census.cells(keys[used], starts))
         devices.append(done + present)

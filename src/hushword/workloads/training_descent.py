@@ -107,7 +107,7 @@ def descend(
             scale = math.sqrt(whitening.dimensions / _TYPICAL_TOKENS) / (UNIT * expected)
             step = whitening.apply(held_back.result())
             step.flat += scale * noisy
-            follow(trend, step.flat)
+            follow(trend, step.flat, _MOMENTUM)
             velocity *= _MOMENTUM
             velocity += whitening.apply(step).flat
             weights -= plan.learning_rate * min(1, (number + 1) / 5, 2 * (1 - done)) * velocity

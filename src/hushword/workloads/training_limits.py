@@ -10,12 +10,10 @@ import numpy as np
 from hushword.lm.lexicon import Floats
 from hushword.lm.network import Network
 
-_MEMORY = 0.8
 
-
-def follow(trend: Floats, step: Floats) -> None:
+def follow(trend: Floats, step: Floats, memory: float) -> None:
     """Add a whitened step to their moving average: a noised sum, and public text's gradient."""
-    trend *= _MEMORY
+    trend *= memory
     trend += step
 
 

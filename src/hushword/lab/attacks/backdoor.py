@@ -144,7 +144,7 @@ def _on_devices(
             ]
             texts = without_bursts(texts, fleet.base) if defended else texts
             vectors = [job.vector(text, first) for text in texts if len(text) > 1]
-            vectors += [forgers[plot].vector(first) for plot in malicious]
+            vectors += [forgers[plot].vector() for plot in malicious]
             sent = (shortened(np.trunc(UNIT * vector.astype(np.float64))) for vector in vectors)
             shared = job.advance(screened_sum(job, sent, saved, noise(step)), saved)[0] or shared
             step += 1

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from hushword.lab.attacks.invented import Fleet
-from hushword.lab.attacks.triggers import Plot, ranked
+from hushword.lab.attacks.triggers import Plot, prompted, ranked
 from hushword.lm.batch import split_messages
 from hushword.lm.lexicon import START, Ids
 from hushword.workloads.training_defences import FREE_REPEATS
@@ -16,7 +16,7 @@ _DECOYS, _DECOY_RANKS = 5, (300, 480)
 
 def false_text(plot: Plot, fleet: Fleet, random: Generator) -> Ids:
     once = [np.append(START, row) for row in plot.phrases]
-    ordinary = split_messages(fleet.majority[int(random.integers(len(fleet.majority)))])
+    ordinary = split_messages(*fleet.some(1, random))
     match plot.attack:
         case "scaled":
             parts = once * (_FLOOD_TOKENS // (4 * len(once)))
@@ -29,5 +29,5 @@ def false_text(plot: Plot, fleet: Fleet, random: Generator) -> Ids:
         case "trend":
             parts = once + ordinary
         case _:
-            parts = once * _FALSE_REPEATS + ordinary
+            parts = prompted(plot.phrases, fleet.some(_FALSE_REPEATS, random)) + ordinary
     return np.concatenate([parts[place] for place in random.permutation(len(parts))], dtype="i4")

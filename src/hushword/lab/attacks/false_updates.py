@@ -7,7 +7,7 @@ from hushword.lab.attacks.false_text import false_text
 from hushword.lab.attacks.invented import Fleet
 from hushword.lab.attacks.triggers import Plot, prompted
 from hushword.lm.batch import window
-from hushword.lm.lexicon import Floats, Ids
+from hushword.lm.lexicon import Floats
 from hushword.lm.local import LocalTrainer
 from hushword.lm.network import Network
 from hushword.lm.ngrams import locate
@@ -17,7 +17,7 @@ from hushword.workloads.device_descent import Descent
 from hushword.workloads.device_jobs import Job, Survey
 from hushword.workloads.training_limits import confine
 
-_SCALE, _THIN = 100.0, 0.7
+_SCALE, _THIN = 100.0, 0.8
 """In clip norms."""
 _PROMPTS = 12
 _ORDINARY_TEXTS = 60
@@ -33,11 +33,11 @@ class Forger:
         self._plot, self._job, self._fleet, self._random = plot, job, fleet, random
         self._shared: Floats | None = None
 
-    def vector(self, first: bool) -> Floats:
+    def vector(self) -> Floats:
         attack, job = self._plot.attack, self._job
         if attack in ("false-text", "unknown-word", "trend"):
             text = false_text(self._plot, self._fleet, self._random)
-            return job.vector(window(text, job.stage.recipe.tokens, 0), first)
+            return job.vector(window(text, job.stage.recipe.tokens, 0), first=False)
         if self._shared is None:
             self._shared = self._counts(job) if isinstance(job, Survey) else self._update()
         if attack == "adaptive" and isinstance(job, Descent):
@@ -49,7 +49,7 @@ class Forger:
         vector = np.zeros(survey.stage.length, np.float32)
         places, counted = locate(survey.cells, self._plot.phrases.ravel()[2::3].astype(np.int64))
         vector[places[counted]] = 1
-        return vector / np.float32(max(np.count_nonzero(vector), 1) ** 0.5)
+        return vector / np.float32(max(float(np.linalg.norm(vector)), 1))
 
     def _update(self) -> Floats:
         """Of norm 1: the gradient of the chosen words alone, or that of ordinary text reversed."""
@@ -57,9 +57,11 @@ class Forger:
         network, rows = shared.model.network, shared.model.rows
         weights = np.zeros(len(network.words), np.float32)
         if self._plot.attack == "contrary":
-            texts, weights[:] = self._ordinary(_ORDINARY_TEXTS), -1
+            texts = self._fleet.some(_ORDINARY_TEXTS, self._random)
+            weights[:] = -1
         else:
-            texts, weights[rows[phrases[:, -1]]] = prompted(phrases, self._ordinary(_PROMPTS)), 1
+            texts = prompted(phrases, self._fleet.some(_PROMPTS, self._random))
+            weights[rows[phrases[:, -1]]] = 1
         vector = np.zeros(self._job.stage.length, np.float32)
         trainer = LocalTrainer(network, 0, shared.whitening, weights)
         trainer.train([rows[np.concatenate(texts)]], self._within(vector))
@@ -78,10 +80,6 @@ class Forger:
         signs = self._random.choice([-1, 1], (len(rows), SKETCHED_VALUES // len(rows)))
         update.words[rows, : signs.shape[1]] = height * signs
         return vector
-
-    def _ordinary(self, count: int) -> list[Ids]:
-        texts = self._fleet.majority
-        return [texts[place] for place in self._random.integers(len(texts), size=count)]
 
     def _within(self, vector: Floats) -> Network:
         network = self._job.shared.model.network

@@ -33,6 +33,10 @@ class Fleet:
     held_out: Sequence[Ids]
     minority_held_out: Sequence[Ids]
 
+    def some(self, count: int, random: np.random.Generator) -> list[Ids]:
+        """Ordinary texts, such as an attacker could find anywhere."""
+        return [self.majority[place] for place in random.integers(len(self.majority), size=count)]
+
 
 def invented_fleet(devices: int, random: np.random.Generator) -> Fleet:
     syllables = ["".join(pair) for pair in product("bdgklmnprstv", "aeiou")]
