@@ -95,7 +95,8 @@ def test_lines_added_to_the_list_outlast_a_decision_and_a_run(publish):
 def test_a_table_away_from_its_folder_gives_training_no_flagged_word(publish, tmp_path):
     table = publish() / "words.tsv"
     assert len(read_given_words(table)) == 4
-    assert read_given_words(table.rename(tmp_path / "moved.tsv")) == {"Ubuntu": 0.02}
+    (tmp_path / "saved.csv").write_text(table.read_text().replace("\t", ";"), "utf-8-sig")
+    assert read_given_words(tmp_path / "saved.csv") == {"Ubuntu": 0.02}
 
 
 def test_the_base_model_withholds_the_words_that_it_has(publish):

@@ -11,7 +11,7 @@ from hushword.api.inputs import Paths, as_paths
 from hushword.api.reviewing import take_out
 from hushword.errors import InputError, needing_extra
 from hushword.formats import arpa, dictionaries
-from hushword.formats.output import write_beside
+from hushword.formats.output import check_new, write_beside
 from hushword.formats.review import read_withheld
 from hushword.formats.tables import Layout, read_people
 from hushword.keyboard.barred import barred, with_curses
@@ -69,8 +69,7 @@ def export(
             dictionaries.format_of(out)
         except InputError as error:
             raise InputError(f"{error}; a model's in .onnx or .arpa") from None
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists: choose another name, or pass --overwrite")
+    check_new(out, overwrite)
     loaded = Model.load(Path(model))
     withheld = with_curses(read_withheld(Path(model)), loaded.tokeniser)
     loaded = _withholding(loaded, barred(loaded.lexicon, withheld))

@@ -1,15 +1,12 @@
 """From the files that a user names to the public files that a task names."""
 
-from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from hushword.formats import dictionaries
-from hushword.formats.dictionaries.base import read_bytes
-from hushword.formats.review import WITHHELD, without_flagged
-from hushword.protocol.tables import read_words
+from hushword.formats.review import WITHHELD
 from hushword.text.tokens import Tokeniser
 
 Paths = Path | str | Iterable[Path | str]
@@ -46,11 +43,12 @@ def listing(items: Iterable[str]) -> bytes:
 
 def read_given_words(path: Path) -> dict[str, float]:
     """A `words.tsv` with its shares, or any dictionary, whose words then count as rare."""
-    data = read_bytes(path)
-    if data.removeprefix(BOM_UTF8).startswith(b"word\tshare"):
-        # Away from its folder, nothing else would keep a flagged word from being suggested.
-        return read_words(data if path.with_name(WITHHELD).exists() else without_flagged(data))
-    return dict.fromkeys(dictionaries.load(path).frequencies(), _RARE)
+    listed = dictionaries.load_list(path)
+    shares, flagged = listed.discovered() or (dict.fromkeys(listed.frequencies(), _RARE), set())
+    if path.with_name(WITHHELD).exists():
+        return shares
+    # Away from its folder, nothing else would keep a flagged word from being suggested.
+    return {word: share for word, share in shares.items() if word not in flagged}
 
 
 def given_words(shares: Mapping[str, float]) -> dict[str, bytes]:

@@ -13,7 +13,7 @@ import numpy as np
 from hushword.api.inputs import Paths, Vocab, as_paths
 from hushword.crypto.stream import Stream
 from hushword.errors import InputError
-from hushword.formats.output import write_new
+from hushword.formats.output import check_new, write_new
 from hushword.formats.tables import Layout, read_people
 from hushword.lab import planner
 from hushword.lab.planner import MOST_USERS, TESTED_REACH, Chances, Selector
@@ -155,8 +155,8 @@ def plan(
     _check(users, via, epsilons, delta, shares)
     if out and Path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the charts are a web page: end --out in .html, not {out}")
-    if out and Path(out).exists() and not overwrite:
-        raise InputError(f"{out} exists: choose another name, or pass --overwrite")
+    if out:
+        check_new(Path(out), overwrite)
     wanted: list[tuple[str | None, float]] = [(None, share) for share in shares]
     if words and not text:
         raise InputError("--vocab and --word need TEXT; for a generated fleet, use --share")

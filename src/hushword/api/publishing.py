@@ -8,11 +8,11 @@ from pathlib import Path
 from hushword.api.auditing import TABLES
 from hushword.api.history import History
 from hushword.api.local import Finished
-from hushword.api.reviewing import share_withheld
+from hushword.api.reviewing import settle, share_withheld
 from hushword.formats.output import write_files
-from hushword.formats.review import CORRECTIONS, WITHHELD, Word
+from hushword.formats.review import CORRECTIONS, REVIEW, WITHHELD, Word, read_withheld
 from hushword.privacy.wording import rounded_up
-from hushword.protocol.bundle import prefixed
+from hushword.protocol.bundle import Bundle, outputs_folder, prefixed
 from hushword.protocol.curve import CURVE, Curve
 from hushword.protocol.frequencies import Coverage
 from hushword.protocol.tables import read_corrections, read_words
@@ -67,8 +67,11 @@ def publish(
         frequencies = read_words(tables["frequencies.tsv"])
         coverage = Coverage.decode(outputs["coverage.json"])
     if words is None:
-        carried = history.review_files().items()
-        write_files(folder, {name: data for name, data in carried if not (folder / name).exists()})
+        carried = history.review_files()
+        write_files(folder, {n: data for n, data in carried.items() if not (folder / n).exists()})
+        earlier = history.folder if REVIEW in carried else None
+        if earlier and read_withheld(folder) - read_withheld(earlier):
+            settle(folder, set(), set())
     report = render(
         "run.html",
         task=chain.keys.task,
@@ -91,6 +94,10 @@ def publish(
         releases=list(zip(chain.steps, chain.receipts, strict=True)),
     )
     extras = {"trust.toml": finished.trust.to_toml(), "report.html": report}
+    if corrections is not None:
+        model = prefixed(history.model, "model/")
+    if model and (learned := _all_corrections(finished, history)):
+        model[f"model/{CORRECTIONS}"] = learned
     # The review has written a table that it flags.
     tables = {name: data for name, data in tables.items() if not (folder / name).exists()}
     write_files(folder, model | tables | prefixed(finished.bundle, "audit/") | extras)
@@ -110,6 +117,16 @@ def publish(
         epsilon_unamplified=verdict.epsilon_unamplified or math.inf,
         epsilon_per_word=per_word,
     )
+
+
+def _all_corrections(finished: Finished, history: History) -> bytes:
+    """Of every run in this language, since each releases only those that are new."""
+    chains = [c for c in history.chains if c.task.language == finished.chain.task.language]
+    outputs = Bundle.from_files(finished.bundle).outputs
+    tables = (
+        outputs.get(outputs_folder(c.key) + CORRECTIONS, b"") for c in (*chains, finished.chain)
+    )
+    return b"".join(dict.fromkeys(line for table in tables for line in table.splitlines(True)))
 
 
 def _charts(curve: Curve) -> list[str]:

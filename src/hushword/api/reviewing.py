@@ -134,6 +134,13 @@ def review(
     accepted, rejected = set(tokeniser.fold_all(accept)), set(tokeniser.fold_all(reject))
     if not accepted and not rejected:
         return list(record.words)
+    return settle(folder, accepted, rejected)
+
+
+def settle(folder: Path, accepted: Set[str], rejected: Set[str]) -> list[Word]:
+    """Make the record, the dictionary and the lists agree, after deciding these folded words."""
+    record = Review.read(folder)
+    tokeniser = Tokeniser(record.language)
     dictionary = dictionaries.load(folder / record.dictionary)
     rows, denied = _recorded(folder, dictionary, tokeniser)
     keys = tokeniser.fold_all(row.word for row in rows)

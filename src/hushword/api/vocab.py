@@ -12,8 +12,8 @@ from hushword.formats import dictionaries
 from hushword.formats.dictionaries import Dictionary
 from hushword.formats.dictionaries.base import typical_share
 from hushword.formats.dictionaries.combined import Combined
-from hushword.formats.dictionaries.lists import WordList
 from hushword.formats.lines import read_lines
+from hushword.formats.output import check_new
 from hushword.formats.review import REVIEW, WORDS, Review
 from hushword.formats.tables import Layout, read_people
 from hushword.text.tokens import Tokeniser, is_placeholder
@@ -58,8 +58,7 @@ def convert_vocab(
     """
     out = Path(out)
     kind = dictionaries.format_of(out)
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists: choose another name, or pass --overwrite")
+    check_new(out, overwrite)
     original = dictionaries.load(Path(source))
     tokeniser = Tokeniser(language or original.language or "en")
     before = original.frequencies()
@@ -103,14 +102,11 @@ def _offer(path: Path, known: dict[str, float]) -> tuple[dict[str, float], int]:
         shares = {row.word: row.share for row in rows if row.ships}
         return shares, len(rows) - len(shares)
     listed = dictionaries.load_list(path)
-    shares = listed.frequencies()
-    held = listed.offensive() | {word for word, share in shares.items() if not share}
-    if isinstance(listed, WordList) and listed.headings[:2] == ["word", "share"] and listed.counted:
-        records = list(listed.records())
-        held = {word for word, row in records if row.get("flag")}
-        shares = {word: float(row.get("share") or 0) for word, row in records}
+    if table := listed.discovered():
+        shares, held = table
     else:
         shares = _rescaled(listed, known)
+        held = listed.offensive() | {word for word, share in shares.items() if not share}
     return {word: share for word, share in shares.items() if word not in held}, len(held)
 
 

@@ -61,9 +61,14 @@ def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
                 (scratch / "old").rename(target)
 
 
-def write_new(path: Path, data: bytes, overwrite: bool = False, mode: int = 0o666) -> None:
+def check_new(path: Path, overwrite: bool) -> None:
+    """Writing checks this too. Call it before long work, so that none is wasted."""
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists: choose another name, or pass --overwrite")
+
+
+def write_new(path: Path, data: bytes, overwrite: bool = False, mode: int = 0o666) -> None:
+    check_new(path, overwrite)
     target = path.resolve()
     with _staged(target) as scratch:
         (scratch / "new").touch(mode)
@@ -85,7 +90,7 @@ def write_beside(path: Path, files: Mapping[str, bytes], overwrite: bool) -> Non
     for file, data in list(wanted.items()):
         if file != path and file.is_file() and file.read_bytes() == data:
             del wanted[file]
-        elif file.exists() and not overwrite:
-            raise InputError(f"{file} exists: choose another name, or pass --overwrite")
+        else:
+            check_new(file, overwrite)
     for file, data in wanted.items():
         write_new(file, data, overwrite)

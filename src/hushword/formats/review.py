@@ -66,15 +66,6 @@ def flagged_table(released: bytes, judge: Callable[[list[str]], tuple[Flag, str]
     return "".join("\t".join(row) + "\n" for row in rows).encode()
 
 
-def without_flagged(table: bytes) -> bytes:
-    """A table without the lines that `flagged_table` gave a flag."""
-    header, *lines = table.splitlines()
-    names = header.split(b"\t")
-    place = names.index(b"flag") if b"flag" in names else len(names)
-    kept = (line for line in lines if not any(line.split(b"\t")[place : place + 1]))
-    return b"\n".join([header, *kept])
-
-
 def read_withheld(folder: Path) -> frozenset[str]:
     """The folded words that a keyboard must not offer. Empty if the folder has no review."""
     path = folder / WITHHELD

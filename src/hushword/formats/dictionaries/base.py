@@ -81,6 +81,10 @@ class Dictionary(ABC):
         """Misspellings that the dictionary lists, with the word meant."""
         return {}
 
+    def discovered(self) -> tuple[dict[str, float], set[str]] | None:
+        """Of a discovery's `words.tsv`, however it was saved: the shares, and the flagged words."""
+        return None
+
     def bigrams(self) -> dict[tuple[str, str], float]:
         return {}
 

@@ -60,10 +60,12 @@ class WordList(Dictionary):
         total = Counts(self._counts.values()).total
         return {word: count / total for word, count in self._counts.items()}
 
-    def records(self) -> Iterator[tuple[str, dict[str, str]]]:
-        """Each row's word, and its cells by heading."""
-        for _, word, _, cells in self._rows():
-            yield word, dict(zip(self.headings, cells, strict=False))
+    def discovered(self) -> tuple[dict[str, float], set[str]] | None:
+        if not (self.counted and {"word", "share"} <= set(self.headings)):
+            return None
+        flag_at = _column(self.headings, {"flag"}, len(self.headings))
+        flagged = {word for _, word, _, cells in self._rows() if any(cells[flag_at : flag_at + 1])}
+        return {word: min(share, 1.0) for word, share in self._counts.items()}, flagged
 
     def holds(self, word: str) -> bool:
         # These lists are opened in spreadsheets, where no cell may turn into a formula.

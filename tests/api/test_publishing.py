@@ -1,0 +1,35 @@
+"""What an output folder inherits from the runs before it."""
+
+from hushword import api
+from hushword.api.demonstration import write_inputs
+from hushword.lab.demo_fleet import generate
+
+
+def test_every_earlier_correction_reaches_the_keyboard_unasked(tmp_path):
+    inputs = write_inputs(generate(20), tmp_path)
+    (tmp_path / "deny.txt").write_text("please\n")
+
+    def corrected(name, rows, **options):
+        table = tmp_path / f"{name}.csv"
+        table.write_text(
+            "user,typed,kept\n" + "".join(f"{n},{r}\n" for n in range(60) for r in rows)
+        )
+        options |= {"what": "corrections", "epsilon": 10}
+        return api.discover(table, inputs.vocab, tmp_path / name, **options).out
+
+    first = corrected("first", ["ze,the", "pleez,please"], deny=tmp_path / "deny.txt")
+    assert "never makes the 1 flagged" in (first / "report.html").read_text()
+    trained = api.run(inputs.people, inputs.vocab, tmp_path / "trained", after=first).out
+    (tmp_path / "deny.txt").write_text("do\n")
+    last = corrected("last", ["iz,is"], after=trained, deny=tmp_path / "deny.txt")
+    lost = set(inputs.vocab.read_text().split()) - set(
+        (last / inputs.vocab.name).read_text().split()
+    )
+    assert lost == {"please", "do"}
+    assert api.Keyboard.load(trained / "model").correct("ze pleez") == "the pleez"
+    assert api.Keyboard.load(last / "model").correct("ze iz") == "the is"
+    learned = last / "model/corrections.tsv"
+    assert len(learned.read_text().splitlines()) == 4
+    assert api.audit(last / "audit", last / "trust.toml").ok
+    learned.write_text(learned.read_text().replace("ze\tthe", "ze\tit"))
+    assert not api.audit(last / "audit", last / "trust.toml").ok
