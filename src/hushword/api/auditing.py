@@ -8,7 +8,7 @@ from hushword.audit.verdict import Verdict
 from hushword.errors import InputError, Refused
 from hushword.formats.checkpoints import read_checkpoint
 from hushword.formats.folders import MAX_FOLDER_BYTES, read_folder
-from hushword.formats.output import write_new
+from hushword.formats.output import check_new, write_new
 from hushword.formats.review import WITHHELD
 from hushword.protocol.bundle import prefixed
 from hushword.report.pages import render
@@ -43,9 +43,8 @@ def audit(
     for written in (remember, html):
         if written and Path(written).resolve().is_relative_to(bundle.resolve()):
             raise InputError(f"{written} lies inside the bundle, which an audit does not change")
-    if html and Path(html).exists() and not overwrite:
-        # Before `remember` moves on: the same audit could not be made again afterwards.
-        raise InputError(f"{html} exists: choose another name, or pass --overwrite")
+    if html:
+        check_new(Path(html), overwrite)  # Before `remember` moves on.
     earlier = [*seen, remember] if remember and Path(remember).exists() else seen
     notes = [
         read_checkpoint(_read(Path(path), "the checkpoint", LONGEST_MESSAGE), path)

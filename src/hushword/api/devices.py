@@ -17,7 +17,7 @@ from hushword.device.storage import Folder
 from hushword.device.texts import forget_text, primary
 from hushword.errors import InputError
 from hushword.formats.lines import read_lines
-from hushword.formats.output import write_new
+from hushword.formats.output import check_new, write_new
 from hushword.protocol.announcement import Announcement
 from hushword.protocol.invitation import Invitation
 from hushword.tlog.checkpoint import Checkpoint
@@ -118,8 +118,7 @@ def seal_to_file(
     """Answer an invitation with one sealed file, for `hushword task import`."""
     if Path(invitation).stat().st_size > _LARGEST_INVITATION:
         raise InputError(f"{invitation} is larger than any invitation")
-    if Path(out).exists() and not overwrite:
-        raise InputError(f"{out} exists: choose another name, or pass --overwrite")
+    check_new(Path(out), overwrite)
     try:
         # It is checked piece by piece, so an editor's changes to its spacing do no harm.
         invited = Invitation.model_validate_json(Path(invitation).read_text("utf-8-sig", "replace"))
