@@ -182,7 +182,7 @@ def test_too_few_devices_abort_and_are_not_charged(world):
     devices = [world.device() for _ in range(SIZE - 2)]
     sessions = world.advertised(devices=devices)
     world.mailbox.close(0)
-    assert world.mailbox.aborted == 1 and not world.mailbox.collect()
+    assert not world.mailbox.busy and not world.mailbox.collect()
     assert not any(device.state.charges for device in devices)
     with pytest.raises(Refused, match="no batch"):
         world.mailbox.fetch(sessions[0].identity)

@@ -4,6 +4,7 @@ It lives in memory, and is not for sharing between threads. If it is lost, so ar
 way, and no others.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from hushword.errors import Refused
@@ -27,8 +28,6 @@ class Mailbox:
         self._terms = terms_of(step.stage, keys, step.round, envelope)
         self._envelope, self._patience = envelope, patience
         self.message_limit = self._terms.longest_message
-        self.aborted = 0
-        """How many batches have ended without a total."""
         self._forming: _Batch | None = self._new_batch()
         self._running: list[_Batch] = []
         self._batches: dict[bytes, _Batch] = {}
@@ -93,10 +92,8 @@ class Mailbox:
         if batch is self._forming:
             self._running.append(batch)
             self._forming = self._new_batch()
-        try:
+        with suppress(Refused):  # The batch has then ended without a total.
             aggregator.advance()
-        except Refused:
-            self.aborted += 1
         if aggregator.phase == Phase.ENDED:
             self._running.remove(batch)
             for identity in aggregator.identities:
