@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -28,6 +30,20 @@ def test_each_attack_works_until_the_defences_are_on(monkeypatch):
 
     assert min(rates("off")) >= 0.5
     assert max(rates("on")) == 0
+
+
+def test_a_forged_update_plants_its_word_until_the_defences_are_on():
+    fleet = invented_fleet(240, np.random.default_rng(0))
+    survey, descent, ballot = planned("device", fleet, 100, 1e-6, "on")
+    bold = descent.recipe.model_copy(update={"learning_rate": 0.01})
+    others = [Coalition(attack, 1, 1) for attack in ("thin", "false-text", "adaptive")]
+    coalitions = [Coalition("scaled", 24, 1), *others, Coalition("contrary", 1, 0)]
+
+    def rate(defences):
+        plan = survey, descent.model_copy(update={"recipe": bold, "defences": defences}), ballot
+        return played(fleet, plan, coalitions, 0, partial(PairedNoise, 0))[1][0]["lstm"][0]
+
+    assert rate(None) >= 0.5 and rate(descent.defences) == 0
 
 
 def test_an_attack_that_fails_without_the_defences_fails_the_run(hushword, monkeypatch):

@@ -80,12 +80,12 @@ def test_an_honest_vector_loses_nothing_but_the_excess_of_its_heavy_rows():
 
 
 def test_a_cluster_loses_its_weight_only_once_a_noised_round_has_shown_it():
-    saved, noise, cluster = {}, Noise(Stream(bytes(32))), forged(0)
+    saved, noise, cluster = {"uploads": 5_000}, Noise(Stream(bytes(32))), forged(0)
     first = summed([cluster] * 150, saved, noise=noise)
     assert first @ cluster / np.linalg.norm(cluster) > 130
 
     def kept(vector):
-        census = {name: saved[name] for name in ("salts", "histogram")}
+        census = {name: saved[name] for name in ("salts", "histogram", "uploads")}
         return summed([vector], census).any()
 
     assert not kept(cluster) and not kept(cluster / 500 + forged(1) / 5_000) and kept(forged(1))

@@ -6,6 +6,7 @@ votes in the histogram of sketches are further values of the same sum, under the
 
 import math
 from collections.abc import Iterable
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,11 @@ def screened_sum(job: Job, contributions: Iterable[bytes], saved: Arrays, noise:
         return noised_sum(stage, contributions, number, saved, noise)
     plan, network = stage.defences, job.shared.model.network
     census = Census.saved_in(saved) or Census.blank(noise.random)
-    crowding = census.crowding(_multiplier_of(census), number * stage.cohort)
+    earlier = int(saved.get("uploads", 0))
+    crowding = census.crowding(_multiplier_of(census), earlier)
+    # Garbage is counted too: the number of uploads is public, and what they hold is not.
+    uploads = count(earlier)
+    contributions = (data for data, _ in zip(contributions, uploads, strict=False))
     direction = Direction(job.trend(saved), plan.opposition)
     total, votes = GridSum(stage.length, 1.0), np.zeros(CELLS)
     update = network.like(total.vector[: network.flat.size])
@@ -53,6 +58,7 @@ def screened_sum(job: Job, contributions: Iterable[bytes], saved: Arrays, noise:
     noised = correlated(stage, np.append(total.total(), votes), saved, noise)
     counts = (noised.total[stage.length :] * UNIT / vote).astype(np.float32)
     saved.update(salts=census.salts, histogram=census.histogram + counts)
+    saved["uploads"] = np.array(next(uploads))
     return Noised(noised.total[: stage.length], noised.spread)
 
 

@@ -57,7 +57,9 @@ def tally_words(model: Model, text: Ids) -> tuple[NDArray[np.integer], Doubles]:
     prior = model.unigram[words]
     # A word that one person keeps repeating would use up their norm, and says little.
     capped = np.minimum(counts, 2 + len(typed) * (3 * prior + 0.005))
-    return np.append(words, START), np.append(capped * (prior + _RARE) ** -0.5, capped.sum())
+    return np.insert(words, len(words), START), np.append(
+        capped * (prior + _RARE) ** -0.5, capped.sum()
+    )
 
 
 def believed_unigram(
