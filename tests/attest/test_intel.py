@@ -6,7 +6,10 @@ from datetime import datetime
 import pytest
 
 from hushword.attest import certificates, intel
+from hushword.attest.claims import Evidence
 from hushword.errors import Refused
+from hushword.protocol.task import Anchors
+from hushword.trust.anchors import judge_enclave
 
 
 def test_a_real_tdx_quote(sample, shared):
@@ -31,6 +34,21 @@ def test_a_real_tdx_quote(sample, shared):
 def test_real_quotes_that_must_be_refused(sample, kind, name, reason):
     with pytest.raises(Refused, match=reason):
         sample(kind, name).verify()
+
+
+def test_no_party_trusts_an_intel_enclave_without_a_floor(sample):
+    genuine = sample("tdx", "uptodate")
+    claims, evidence = genuine.verify(), Evidence.of("tdx", *genuine.parts)
+
+    def judged(**policy):
+        anchors = Anchors(
+            roots=[claims.root], measurements=[claims.measurement], log_keys=[], policy=policy
+        )
+        return judge_enclave(anchors, evidence, genuine.at, "enclave")
+
+    assert judged(intel_evaluation=claims.details["evaluation"]) == claims
+    with pytest.raises(Refused, match="no floor"):
+        judged()
 
 
 def test_sgx_passes_only_if_every_advisory_is_mitigated(sample):

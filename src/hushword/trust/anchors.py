@@ -26,7 +26,10 @@ def judge_claims(anchors: Anchors | DeviceAnchors, claims: Claims, party: str) -
 def judge_enclave(anchors: Anchors, evidence: Evidence, at: int, party: str) -> Claims:
     claims = verify(evidence, at, anchors.policy)
     judge_claims(anchors, claims, party)
-    # Intel rates its firmware and AMD does not, so without a floor one known to be broken passes.
+    # Without a floor, firmware that is known to be broken passes: AMD signs no rating of it, and
+    # Intel goes on signing its old ones.
+    if claims.kind in ("tdx", "sgx") and not anchors.policy.intel_evaluation:
+        raise Refused("the policy names no floor for Intel's evaluation: set intel_evaluation")
     if claims.kind == "snp":
         product = claims.details["product"]
         if all(floor.product != product for floor in anchors.policy.snp):
