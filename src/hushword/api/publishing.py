@@ -79,7 +79,7 @@ def publish(
         devices=devices,
         guarantee=guarantee,
         routes=list(dict.fromkeys(stage.route for stage in chain.task.stages)),
-        odds=_odds(guarantee.epsilon),
+        odds=_odds(verdict.epsilon or math.inf),
         per_word=per_word,
         verdict=verdict,
         earlier_tasks=len(history.chains),
