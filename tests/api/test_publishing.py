@@ -3,9 +3,10 @@
 from hushword import api
 from hushword.api.demonstration import write_inputs
 from hushword.lab.demo_fleet import generate
+from hushword.privacy.wording import rounded_up
 
 
-def test_every_earlier_correction_reaches_the_keyboard_unasked(tmp_path):
+def test_earlier_runs_corrections_deny_lists_and_epsilon_are_handed_on(tmp_path):
     inputs = write_inputs(generate(20), tmp_path)
     (tmp_path / "deny.txt").write_text("please\n")
 
@@ -21,15 +22,18 @@ def test_every_earlier_correction_reaches_the_keyboard_unasked(tmp_path):
     assert "never makes the 1 flagged" in (first / "report.html").read_text()
     trained = api.run(inputs.people, inputs.vocab, tmp_path / "trained", after=first).out
     (tmp_path / "deny.txt").write_text("do\n")
-    last = corrected("last", ["iz,is"], after=trained, deny=tmp_path / "deny.txt")
+    last = corrected("last", ["z,is"], after=trained, deny=tmp_path / "deny.txt")
     lost = set(inputs.vocab.read_text().split()) - set(
         (last / inputs.vocab.name).read_text().split()
     )
     assert lost == {"please", "do"}
     assert api.Keyboard.load(trained / "model").correct("ze pleez") == "the pleez"
-    assert api.Keyboard.load(last / "model").correct("ze iz") == "the is"
+    assert api.Keyboard.load(last / "model").correct("ze z") == "the is"
+    verdict, report = api.audit(last / "audit", last / "trust.toml"), last / "report.html"
+    assert verdict.ok
+    assert f"<b>ε = {rounded_up(verdict.epsilon)}</b>" in report.read_text()
+    assert verdict.epsilon > 20
     learned = last / "model/corrections.tsv"
     assert len(learned.read_text().splitlines()) == 4
-    assert api.audit(last / "audit", last / "trust.toml").ok
     learned.write_text(learned.read_text().replace("ze\tthe", "ze\tit"))
     assert not api.audit(last / "audit", last / "trust.toml").ok

@@ -71,6 +71,8 @@ class History:
         """A run's ε treats its inputs as public. Say so if one comes from an uncounted run."""
         run = given.resolve().parent
         log = run / "audit" / "log.jsonl"
+        if given.resolve().name == "base" and len(list(run.glob("audit/outputs/*"))) == 1:
+            return  # A first run's base model has seen only public text.
         if log.is_file() and not set(log.read_bytes().splitlines()) <= set(self.bundle.entries):
             logging.getLogger(__name__).warning(
                 "%s was itself learned from people's text, and the ε of this run does not cover "

@@ -212,9 +212,9 @@ class Corrector:
         word, decoder = place.span.token, self._decoder
         known, learned = self._is_known(word), self._learned.get(word, [])
         if not known:
-            if len(word) < 2:
-                return None
-            rivals = decoder.respellings(place.before, word, _RIVALS, taps) + decoder.splits(word)
+            rivals = decoder.splits(word)
+            if len(word) > 1:
+                rivals = decoder.respellings(place.before, word, _RIVALS, taps) + rivals
             if word in self._words.withheld:
                 rivals = [rival for rival in rivals if rival.cost <= _HABIT]
             if takes_pronouns(self._words, word):
