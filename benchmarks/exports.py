@@ -63,7 +63,7 @@ def main(folder: Path) -> None:
     kinds = {
         "ONNX": ("model.onnx", {}),
         "ONNX, `--int8`": ("small.onnx", {"int8": True}),
-        "ONNX, `--int8 --one-network`": ("least.onnx", {"int8": True, "one_network": True}),
+        "ONNX, `--int8 --gate`": ("gated.onnx", {"int8": True, "gate": True}),
         "ARPA": ("model.arpa", {}),
         "`.dict`, on AOSP's English dictionary": ("main.dict", {"vocab": DICTIONARIES["en"]}),
     }
@@ -77,7 +77,7 @@ def main(folder: Path) -> None:
     table(("Export", "Bytes", "Top-1", "Top-3"), [whole, *rows])
     paragraph(
         f"""8 bits lose {within(100 * (exact.top3 - rounded.top3), INT8_LOSS, "{:.2f}")} points of
-        top-3, at this default shape. One network of Gboard's shape then takes
+        top-3, at this default shape. Gboard's shape, without `--gate`, then takes
         {within(gboard_bytes(), INT8_BYTES, "{:,}")} bytes."""
     )
     kenlm(folder / "model.arpa")

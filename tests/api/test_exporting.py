@@ -61,11 +61,9 @@ def top3(offers):
     return np.mean(hits)
 
 
-@pytest.mark.parametrize(("int8", "one_network"), [(False, False), (True, False), (True, True)])
-def test_onnxruntime_reaches_the_reported_accuracy(folder, text, tmp_path, int8, one_network):
-    exported = api.export(
-        folder, tmp_path / "m.onnx", int8=int8, one_network=one_network, text=text
-    )
+@pytest.mark.parametrize(("int8", "gate"), [(False, True), (True, True), (True, False)])
+def test_onnxruntime_reaches_the_reported_accuracy(folder, text, tmp_path, int8, gate):
+    exported = api.export(folder, tmp_path / "m.onnx", int8=int8, gate=gate, text=text)
     onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
     assert onnx.load(tmp_path / "m.onnx").ir_version <= 9
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
@@ -86,8 +84,8 @@ def test_onnxruntime_reaches_the_reported_accuracy(folder, text, tmp_path, int8,
 
 
 def test_the_gate_keeps_what_the_trained_network_forgot(folder, text, tmp_path):
-    gated = api.export(folder, tmp_path / "two.onnx", text=text)
-    alone = api.export(folder, tmp_path / "one.onnx", one_network=True, text=text)
+    gated = api.export(folder, tmp_path / "two.onnx", gate=True, text=text)
+    alone = api.export(folder, tmp_path / "one.onnx", text=text)
     assert gated.top3 > alone.top3 + 0.05
 
 

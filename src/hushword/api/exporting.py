@@ -46,7 +46,7 @@ def export(
     out: Path | str,
     *,
     int8: bool = False,
-    one_network: bool = False,
+    gate: bool = False,
     vocab: Path | str | None = None,
     text: Paths = (),
     layout: Layout = Layout(),  # noqa: B008 - it is frozen
@@ -56,12 +56,12 @@ def export(
     """Write the model folder as `.onnx`, as `.arpa`, or as a dictionary, by the name of `out`.
 
     A dictionary is `vocab` with the model's new words and bigrams, or else the model's own words.
-    No export offers an offensive word, or one that the review withholds. `one_network` leaves the
-    pre-trained network out of an ONNX file, which then forgets more of the public text.
+    No export offers an offensive word, or one that the review withholds. `gate` adds the pre-trained
+    network to an ONNX file, which then forgets less of the public text at over twice the size.
     """
     out, kind = Path(out), Path(out).suffix.lower()
-    if (int8 or one_network) and kind != ".onnx":
-        raise InputError(f"{'--int8' if int8 else '--one-network'} is for an .onnx file")
+    if (int8 or gate) and kind != ".onnx":
+        raise InputError(f"{'--int8' if int8 else '--gate'} is for an .onnx file")
     if vocab and kind in (".onnx", ".arpa"):
         raise InputError("--vocab is for export to a dictionary")
     if kind not in (".onnx", ".arpa"):
@@ -75,7 +75,7 @@ def export(
     loaded = _withholding(loaded, barred(loaded.lexicon, withheld))
     people = read_people(paths, layout, progress=progress) if (paths := as_paths(text)) else None
     if kind == ".onnx":
-        files, measure = _onnx(loaded, out.name, int8, one_network)
+        files, measure = _onnx(loaded, out.name, int8, gate)
     elif kind == ".arpa":
         files, measure = _arpa(loaded, out.name, progress)
     else:
@@ -101,14 +101,12 @@ def _offering(model: Model, offered: np.ndarray) -> Model:
     return replace(model, lexicon=replace(model.lexicon, flags=flags))
 
 
-def _onnx(
-    model: Model, name: str, int8: bool, one_network: bool
-) -> tuple[dict[str, bytes], _Measure]:
+def _onnx(model: Model, name: str, int8: bool, gate: bool) -> tuple[dict[str, bytes], _Measure]:
     with needing_extra("onnx"):
         from hushword.formats import onnx_step
 
     lexicon, unknown = model.lexicon, model.lexicon.unknown
-    first = model.pretrained if model.mix.familiar and not one_network else None
+    first = model.pretrained if model.mix.familiar and gate else None
     rows = np.union1d(model.vocabulary, model.memory.vocabulary) if first else model.vocabulary
     rows = rows[lexicon.suggestible[rows] | (rows <= unknown)]
     offered = rows > unknown

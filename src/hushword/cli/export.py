@@ -12,8 +12,8 @@ def command(
         Path, Argument(help="Ends in .onnx, .arpa, .combined or .dict.", show_default=False)
     ],
     int8: Annotated[bool, Option("--int8", help="ONNX weights in 8 bits.")] = False,
-    one_network: Annotated[
-        bool, Option("--one-network", help="ONNX at under half the size, which forgets more.")
+    gate: Annotated[
+        bool, Option("--gate", help="ONNX with the pre-trained network too: forgets less.")
     ] = False,
     vocab: Annotated[
         Path | None,
@@ -37,7 +37,7 @@ def command(
             model,
             out,
             int8=int8,
-            one_network=one_network,
+            gate=gate,
             vocab=vocab,
             text=text or (),
             layout=Layout(user_column, text_column, encoding),
