@@ -56,8 +56,8 @@ def export(
     """Write the model folder as `.onnx`, as `.arpa`, or as a dictionary, by the name of `out`.
 
     A dictionary is `vocab` with the model's new words and bigrams, or else the model's own words.
-    No export offers an offensive word, or one that the review withholds. `gate` adds the pre-trained
-    network to an ONNX file, which then forgets less of the public text at over twice the size.
+    No export offers an offensive word, or one that the review withholds. `gate` adds the
+    pre-trained network to an ONNX file, which then forgets less, at over twice the size.
     """
     out, kind = Path(out), Path(out).suffix.lower()
     if (int8 or gate) and kind != ".onnx":
