@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from benchmarks.device_training import given, trained
-from benchmarks.inputs import base_model
+from benchmarks.inputs import main_job
 from benchmarks.markdown import chart, paragraph, reaching, section, table
 from benchmarks.training_fleets import THINNING, TRIGRAM, fleet, measured, thinned_run, trigram
 from hushword.lm.model import Model
@@ -27,7 +27,7 @@ def main() -> None:
         The first row is the main job, thinned. [Google's recipe](#device-training) is not thinned,
         and its words are not charged to its ε.""",
     )
-    base = Model.load(base_model())
+    base = Model.load(main_job() / "base")
     persons, others = fleet("en_ubuntu_irc", base), fleet("en_ubuntu_irc_test", base)
 
     def top3(model: Model) -> float:
