@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import toeplitz
 
 from hushword.lab.attacks import transcripts
 from hushword.lab.attacks.reader import Clues
 from hushword.lab.attacks.transcripts import Rounds
+from hushword.lab.attacks.views import mixing_of
 from hushword.lm.backprop import backpropagate
 from hushword.lm.batch import Batch
 from hushword.lm.curvature import Whitening
@@ -50,7 +50,7 @@ def of_rounds(base: Model, rounds: Rounds) -> Groups:
     (stage, cohorts, states), pushes = rounds, transcripts.pushes(base, rounds)
     covariance = np.eye(len(pushes)) * len(cohorts[0]) / stage.length
     if isinstance(stage, SealedStage):
-        mixing = np.tril(toeplitz(stage.strategy.coefficients(len(pushes))))
+        mixing = mixing_of(stage)[:-1, :-1]
         covariance += np.linalg.inv(mixing.T @ mixing) * (stage.multiplier / stage.gain) ** 2
     precision = np.linalg.inv(covariance).astype(np.float32)
     for first, devices in enumerate(cohorts):

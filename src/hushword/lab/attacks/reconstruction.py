@@ -1,4 +1,4 @@
-"""Reading natural messages back from what one run of training publishes.
+"""Reading natural messages back from what training publishes to the host.
 
 Many victims share a run. A random half has its text left out, and the attack is not told which, so
 the difference between the halves is what a person's own text gave away.

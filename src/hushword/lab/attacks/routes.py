@@ -9,11 +9,11 @@ from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
-from scipy.linalg import toeplitz
 
 from hushword.crypto.stream import Stream
 from hushword.lab.attacks.distinguishing import Observed, Setting
 from hushword.lab.attacks.training import FaultyNoise, multiplier_for
+from hushword.lab.attacks.views import mixing_of
 from hushword.lm.lexicon import Lexicon
 from hushword.lm.network import Shape
 from hushword.lm.pretraining import pretrained
@@ -66,7 +66,7 @@ def _correlated(setting: Setting, defences: UpdateDefences | None, norm: float) 
     victims = np.repeat([norm, 0.0], setting.trials)
     noise, saved = FaultyNoise(setting), Arrays()
     sums = np.array([correlated(stage, joins * victims, saved, noise).total for joins in joined])
-    mixing = np.tril(toeplitz(stage.strategy.coefficients(_ROUNDS)))
+    mixing = mixing_of(stage)
     return [Observed(*np.split(mixing.T @ mixing @ joined @ sums, 2))]
 
 

@@ -1,4 +1,4 @@
-"""What an attacker gets of one device's text on each route of training.
+"""What the worst-case attacker gets of one device's text on each route of training.
 
 The host is given more than it sees: every noised sum itself, where it really sees the models made
 from them. It holds the model at the base, so that all rounds tell of the same gradient.
@@ -43,6 +43,11 @@ class Seen(NamedTuple):
     values: Doubles
     variance: float
     """Of the error in each value."""
+
+
+def mixing_of(stage: SealedStage) -> Doubles:
+    """The matrix that turns a stage's rounds into values whose noise is independent."""
+    return np.tril(toeplitz(stage.strategy.coefficients(stage.rounds)))
 
 
 class View(ABC):
@@ -131,7 +136,7 @@ class OnDevices(View):
         # Rounds without the device tell something only where the noise is correlated.
         strategy = np.ones((1, 1))
         if isinstance(stage, SealedStage):
-            strategy = np.tril(toeplitz(stage.strategy.coefficients(stage.rounds)))
+            strategy = mixing_of(stage)
         saved: device_routes.Arrays = {}
         sums = []
         for round, joined in enumerate(joins[: len(strategy)]):
