@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from threadpoolctl import threadpool_limits
+
 from hushword.api.history import History
 from hushword.api.plans import Plan
 from hushword.attest.simulated import SimulatedRoot
@@ -74,7 +76,8 @@ def carry_out(people: People, plan: Plan, history: History, progress: Progress) 
     hosting = Hosting(task, plan.inputs, log, Keyholder(root, Stream()), lambda: today)
     worker = Worker(root, Stream())
     fleet = Fleet(people, trust, DeviceState(charges=paid), today)
-    with _telling_of_releases(hosting.chain), fleet:
+    # Most products here are small, and a BLAS's own threads would only wait for one another.
+    with threadpool_limits(1, "blas"), _telling_of_releases(hosting.chain), fleet:
         while hosting.chain.state == "open":
             step = hosting.step
             sealing = _over_rounds(progress, step) if step.stage.rotation else progress

@@ -14,13 +14,15 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES: int = loky.cpu_count()
+# loky would take the loading of a model for a leak, and restart the process with a warning.
+_SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12"}
 
 
 class Pool:
     """Unlike the standard library's, its processes never run the caller's main module again."""
 
     def __init__(self) -> None:
-        self._executor = loky.ProcessPoolExecutor(CORES, env={"OPENBLAS_NUM_THREADS": "1"})
+        self._executor = loky.ProcessPoolExecutor(CORES, env=_SETTINGS)
         # The processes inherit the blocked signal, so that Ctrl-C is this one's alone to report.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
