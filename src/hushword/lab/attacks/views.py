@@ -47,7 +47,8 @@ class Seen(NamedTuple):
 
 def mixing_of(stage: SealedStage) -> Doubles:
     """The matrix that turns a stage's rounds into values whose noise is independent."""
-    return np.tril(toeplitz(stage.strategy.coefficients(stage.rounds)))
+    mixing: Doubles = np.tril(toeplitz(stage.strategy.coefficients(stage.rounds)))
+    return mixing
 
 
 class View(ABC):
