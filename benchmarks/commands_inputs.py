@@ -81,6 +81,7 @@ def _app_trust(path: Path, size: int) -> None:
 
 MAKERS: dict[str, Callable[[Path, int], object]] = {
     "people.csv": _texts,
+    "comments.csv": lambda path, size: _table(path, "user text", enumerate(_chat()[:2_000])),
     "edits.csv": _edits,
     "lines.txt": lambda path, size: _lines(path, _chat()[:size]),
     "own.txt": lambda path, size: _lines(path, _chat()[:20]),

@@ -53,7 +53,7 @@ PARTS = {
         """,
     ),
     "secure-discovery": Part(
-        "people", (50, 300, 3_000), f"discover --via secagg | {_DISCOVER} words", python_sizes=2
+        "people", (50, 200, 2_000), f"discover --via secagg | {_DISCOVER} words", python_sizes=2
     ),
     "planning": Part(
         "people in the fleet",
@@ -69,7 +69,7 @@ PARTS = {
     ),
     "training": Part(
         "people",
-        (40, 400, 4_000),
+        (40, 300, 3_000),
         f"""
         run | {_DISCOVER} run
         run --via device | {_DISCOVER} run-on-devices
@@ -81,7 +81,7 @@ PARTS = {
     ),
     "self-noised-training": Part(
         "people",
-        (10, 50, 500),
+        (10, 30, 300),
         """
         train --via secagg | people.csv --base base --out secagg
         train --via local | people.csv --base base --out local
@@ -152,7 +152,7 @@ PARTS = {
     ),
     "inversion": Part("victims", (10, 20, 200), "attack inversion --via device | --trials $n", 2),
     "epsilon": Part(
-        "trials", (1_000, 10_000, 100_000), "attack epsilon --what discovery | --trials $n", 2
+        "trials", (1_000, 3_000, 30_000), "attack epsilon --what discovery | --trials $n", 2
     ),
     "fixed": Part(
         "",
@@ -161,6 +161,7 @@ PARTS = {
         demo |
         attack canary --devices 1000 |
         attack backdoor --what cost --devices 1000 |
+        attack reconstruction --via device --victims 20 | comments.csv --base base
         attest verify nitro | vectors/nitro/anchorage.cose --at 2022-11-09T23:00
         """,
     ),
