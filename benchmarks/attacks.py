@@ -30,7 +30,7 @@ ROUTES = "enclave", "device", "secagg", "local"
 
 def gain(interval: Interval, protected: bool) -> str:
     text = interval.scaled(100, 2)
-    return verdict(text + ", none shown", interval.low <= 0) if protected else text
+    return verdict(text + ", aim 0", interval.low <= 0) if protected else text
 
 
 def recoveries(findings: Iterable[Recovery]) -> None:
@@ -134,8 +134,8 @@ def audit(progress: Progress) -> None:
             (
                 game,
                 product.trials,
-                verdict(f"{floored(product.lower_bound)}, not over", not product.exceeds),
-                verdict(f"{caught}, over", all(one.exceeds for one in broken)),
+                verdict(f"{floored(product.lower_bound)}, under ε", not product.exceeds),
+                verdict(f"{caught}, over ε", all(one.exceeds for one in broken)),
             )
         )
     print("### The audit of ε\n")
