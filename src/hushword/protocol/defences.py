@@ -8,6 +8,9 @@ from pydantic import Field
 from hushword.privacy.events import Event, Gaussian, Multiplier
 from hushword.record import Record
 
+ADDED = Field(exclude_if=lambda value: value is None)
+"""For a field that format 1 first lacked: without it, a logged task keeps its bytes."""
+
 TABLES, BUCKETS = 16, 4_096
 """The shape of the histogram of sketches."""
 CELLS = TABLES * BUCKETS
@@ -22,7 +25,7 @@ class Limits(Record):
 
     opposition: Annotated[float, Field(gt=0, le=1e3)] | None = None
     """An update is left out if its cosine with the trend is under minus this over √dimensions."""
-    concentration: Annotated[float, Field(gt=0, le=1)] | None = None
+    concentration: Annotated[float | None, Field(gt=0, le=1), ADDED] = None
     """The most of a clip norm that a device may put on one word's row, or on one n-gram."""
 
 

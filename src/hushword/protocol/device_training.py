@@ -15,7 +15,7 @@ from hushword.privacy.blt import MOST_SUMMED, Strategy
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.events import Assuming, Event, Failure, Gaussian, Multiplier
 from hushword.privacy.secure_step import LANE, TRAILER, share_sigma
-from hushword.protocol.defences import CELLS, CENSUS_BYTES, UpdateDefences
+from hushword.protocol.defences import ADDED, CELLS, CENSUS_BYTES, UpdateDefences
 from hushword.protocol.stage import BaseStage, Rotation, Route
 from hushword.protocol.summed import MOST_LANES, SummedStage
 from hushword.protocol.training import RETENTION, Retention
@@ -98,7 +98,7 @@ class SealedStage(FederatedStage):
 
     workload: Literal["device-training"] = "device-training"
     strategy: Strategy
-    defences: UpdateDefences | None = None
+    defences: Annotated[UpdateDefences | None, ADDED] = None
     """Only the descent has a use for them."""
 
     @property
