@@ -37,3 +37,20 @@ def test_earlier_runs_corrections_deny_lists_and_epsilon_are_handed_on(tmp_path)
     assert len(learned.read_text().splitlines()) == 4
     learned.write_text(learned.read_text().replace("ze\tthe", "ze\tit"))
     assert not api.audit(last / "audit", last / "trust.toml").ok
+
+
+def test_what_training_alone_withholds_is_handed_on_and_a_denied_phrase_is_never_made(tmp_path):
+    inputs = write_inputs(generate(20), tmp_path)
+    api.pretrain([], inputs.vocab, tmp_path / "base")
+    (tmp_path / "base/withheld.txt").write_text("please\nthank you\n")
+    trained = api.train(inputs.people, tmp_path / "base", tmp_path / "trained").out
+    table = tmp_path / "edits.csv"
+    pairs = ["pleez,please", "thnkyu,thank you", "isthe,is the"]
+    table.write_text("user,typed,kept\n" + "".join(f"{n},{p}\n" for n in range(80) for p in pairs))
+    options = {"what": "corrections", "epsilon": 10, "after": trained}
+    found = api.discover(table, inputs.vocab, tmp_path / "found", **options)
+    assert found.corrections == len(pairs)
+    keyboard = api.Keyboard.load(found.out / "model")
+    assert "please" not in keyboard.suggest("pleas")
+    assert keyboard.correct("isthe") == "is the"
+    assert keyboard.correct("thnkyu") != "thank you"

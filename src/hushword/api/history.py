@@ -90,14 +90,18 @@ class History:
         return [pair for data in self.outputs("corrections.tsv") for pair in read_corrections(data)]
 
     def review_files(self) -> dict[str, bytes]:
-        """The review and its dictionary, which a run that finds no words hands on to the next."""
-        if self.folder is None or not (self.folder / REVIEW).exists():
+        """The review and its dictionary, which a run that finds no words hands on to the next.
+
+        Training alone leaves only the withheld words.
+        """
+        if self.folder is None:
             return {}
-        name = Review.read(self.folder).dictionary
         paths = (self.folder / REVIEW, self.folder / WITHHELD)
         files = {path.name: path.read_bytes() for path in paths if path.is_file()}
-        if (self.folder / name).is_file():
-            files |= dictionaries.encode(dictionaries.load(self.folder / name), name)
+        if REVIEW in files:
+            path = self.folder / Review.read(self.folder).dictionary
+            if path.is_file():
+                files |= dictionaries.encode(dictionaries.load(path), path.name)
         return files
 
     def words(self) -> dict[str, float]:

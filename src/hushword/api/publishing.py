@@ -7,9 +7,10 @@ from pathlib import Path
 
 from hushword.api.auditing import TABLES
 from hushword.api.history import History
+from hushword.api.inputs import listing
 from hushword.api.local import Finished
 from hushword.api.reviewing import settle, share_withheld
-from hushword.formats.output import write_files
+from hushword.formats.output import write_files, write_new
 from hushword.formats.review import CORRECTIONS, REVIEW, WITHHELD, Word, read_withheld
 from hushword.privacy.wording import rounded_up
 from hushword.protocol.bundle import Bundle, outputs_folder, prefixed
@@ -67,11 +68,7 @@ def publish(
         frequencies = read_words(tables["frequencies.tsv"])
         coverage = Coverage.decode(outputs["coverage.json"])
     if words is None:
-        carried = history.review_files()
-        write_files(folder, {n: data for n, data in carried.items() if not (folder / n).exists()})
-        earlier = history.folder if REVIEW in carried else None
-        if earlier and read_withheld(folder) - read_withheld(earlier):
-            settle(folder, set(), set())
+        _carry_review(folder, history)
     report = render(
         "run.html",
         task=chain.keys.task,
@@ -117,6 +114,17 @@ def publish(
         epsilon_unamplified=verdict.epsilon_unamplified or math.inf,
         epsilon_per_word=per_word,
     )
+
+
+def _carry_review(folder: Path, history: History) -> None:
+    """What the earlier folder withholds stays withheld, beside what this run's inputs do."""
+    carried = history.review_files()
+    write_files(folder, {n: data for n, data in carried.items() if not (folder / n).exists()})
+    own = read_withheld(folder)
+    if history.folder and own != (earlier := read_withheld(history.folder)):
+        write_new(folder / WITHHELD, listing(own | earlier), overwrite=True)
+        if REVIEW in carried:
+            settle(folder, set(), set())
 
 
 def _all_corrections(finished: Finished, history: History) -> bytes:

@@ -276,6 +276,9 @@ class Corrector:
         return max(readings, key=lambda reading: self._decoder.score(place.before, reading))
 
     def _may_offer(self, reading: Reading) -> bool:
+        """A deny list may name a phrase whose words are each harmless."""
+        if len(reading.words) > 1 and self._words.is_barred(" ".join(reading.words)):
+            return False
         return all(self._words.offerable[self._words.id_of(word)] for word in reading.words)
 
     def _winner(
