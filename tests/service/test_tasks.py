@@ -1,12 +1,14 @@
 """A task's life on a host, as its operator sees it."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from hushword.api.opening import Campaign, open_training
 from hushword.api.operating import close_task, fetch_task
 from hushword.api.plans import Discovery
+from hushword.attest.evidence import verify
 from hushword.errors import Refused
 from hushword.formats.output import write_files
 from hushword.formats.review import Review
@@ -15,6 +17,7 @@ from hushword.protocol.wire import SealedFile
 from hushword.service.messages import WEEK
 from hushword.service.schema import ciphertexts, leaves
 from hushword.service.sweeping import PROOF_SECONDS
+from hushword.trust.file import Trust
 from tests import tiny_model
 from tests.served import CROWD, path_of, rows, until
 
@@ -54,6 +57,20 @@ def test_a_task_goes_from_open_to_an_audited_folder(serve, database, hushword, t
     assert hushword("task", "list", *served.flags).stdout == f"{key}\tdone\twords\t{CROWD}\n"
     served.host.tidy()
     assert (rows(served, ciphertexts), rows(served, leaves)) == (0, CROWD)
+
+
+def test_a_trial_on_intels_hardware_names_the_floor_that_every_party_demands(
+    served, tmp_path, monkeypatch
+):
+    def as_intels(evidence, at):
+        return replace(verify(evidence, at), kind="tdx", details={"evaluation": 17})
+
+    monkeypatch.setattr("hushword.service.host.verify", as_intels)
+    key = served.open()
+    close_task(served.server, key)
+    fetch_task(served.server, key, tmp_path / "out")
+    trust = Trust.from_toml((tmp_path / "out/trust.toml").read_bytes())
+    assert trust.anchors.policy.intel_evaluation == 17
 
 
 def test_the_folder_has_the_files_of_a_run_on_a_file(served, hushword, tmp_path):

@@ -178,6 +178,7 @@ def _own_trust(entries: Sequence[bytes]) -> Trust:
     }
     products = {floor.product for task in tasks for floor in task.anchors.policy.snp}
     conceded["snp"] = [{"product": product} for product in sorted(products)]
+    conceded["intel_evaluation"] = min(task.anchors.policy.intel_evaluation for task in tasks)
     more = {"witnesses": newest.witnesses, "quorum": newest.quorum}
     anchors = Anchors.model_validate(
         trust.anchors.model_dump() | more | {"policy": Policy.model_validate(conceded)}

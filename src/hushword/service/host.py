@@ -64,6 +64,11 @@ class Host:
         now, log = self.parts.clock(), self.parts.log
         claims = [verify(evidence, now) for _, evidence in self._enclaves()]
         products = {str(claim.details["product"]) for claim in claims if claim.kind == "snp"}
+        intel = (claim.details for claim in claims if claim.kind in ("tdx", "sgx"))
+        policy = {
+            "snp": [{"product": product} for product in sorted(products)],
+            "intel_evaluation": min((int(str(one["evaluation"])) for one in intel), default=0),
+        }
         anchors = Anchors.model_validate(
             {
                 "assurances": sorted({claim.assurance for claim in claims}),
@@ -72,7 +77,7 @@ class Host:
                 "log_keys": [str(log.key)],
                 "witnesses": log.witness_keys,
                 "quorum": log.quorum,
-                "policy": {"snp": [{"product": product} for product in sorted(products)]},
+                "policy": policy,
             }
         )
         with self._describing:
