@@ -99,6 +99,13 @@ def test_a_table_away_from_its_folder_gives_training_no_flagged_word(publish, tm
     assert read_given_words(tmp_path / "saved.csv") == {"Ubuntu": 0.02}
 
 
+@pytest.mark.parametrize("row", ["Total", "Total\t12.5"])
+def test_a_stray_row_does_not_become_the_commonest_word(row, tmp_path):
+    (table := tmp_path / "words.tsv").write_text(f"word\tshare\nrizz\t0.01\nyeet\t0.01\n{row}\n")
+    with pytest.raises(InputError, match="line 4: 'Total' needs a share"):
+        read_given_words(table)
+
+
 def test_the_base_model_withholds_the_words_that_it_has(publish):
     out = publish()
     write_files(out / "base", tiny_model.base().with_words({"Ubuntu": 0.01}).to_files())

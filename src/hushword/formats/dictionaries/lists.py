@@ -64,8 +64,17 @@ class WordList(Dictionary):
         if not (self.counted and {"word", "share"} <= set(self.headings)):
             return None
         flag_at = _column(self.headings, {"flag"}, len(self.headings))
-        flagged = {word for _, word, _, cells in self._rows() if any(cells[flag_at : flag_at + 1])}
-        return {word: min(share, 1.0) for word, share in self._counts.items()}, flagged
+        shares, flagged = {}, set()
+        for number, word, share, cells in self._rows():
+            # A list's missing count is 1, which here would be all that anyone types.
+            if not share or float(share) > 1:
+                raise InputError(
+                    f"{self._where}, line {number}: {word[:20]!r} needs a share from 0 to 1"
+                )
+            shares[word] = float(share)
+            if any(cells[flag_at : flag_at + 1]):
+                flagged.add(word)
+        return shares, flagged
 
     def holds(self, word: str) -> bool:
         # These lists are opened in spreadsheets, where no cell may turn into a formula.
