@@ -99,6 +99,7 @@ def test_ordinary_text_survives(text):
             "soy jo arroba correo punto es, mi clave es gatito",
             "soy <email> mi clave es <secret>",
         ),
+        ("pt", "jo at correio ponto br", "<email>"),
         ("zh", "邮箱是jo@qq.com谢谢", "邮箱 是 <email> 谢谢"),
         ("zh", "电话13812345678见https://a.cn/x，好", "电话 <phone> 见 <url> 好"),
         ("zh", "密码是：abc好", "密码 是 <secret> 好"),

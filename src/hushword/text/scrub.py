@@ -253,7 +253,7 @@ def rules(language: str) -> list[Rule]:
     """In order of precedence, which decides only what overlapping matches are called."""
     five_digits = r"\d(?:[ .\-/()_]{0,3}\d){4}"
     return [
-        Rule((r"@|at ?[\])}>]|dot[ \])}>]| arroba ",), _EMAIL, _email),
+        Rule((r"@|at ?[\])}>]|dot[ \])}>]| p[ou]nto ",), _EMAIL, _email),
         Rule((_SIGN, "@"), _MENTION, "<user>"),
         Rule((_SIGN, r"\.[\w-]|://|:\?"), _URL, "<url>"),
         Rule((r"<|\[|\*|xxx",), _MASK, _masked),
