@@ -120,15 +120,15 @@ def _onnx(model: Model, name: str, int8: bool, gate: bool) -> tuple[dict[str, by
     # A word that the trained network lacks has its part of `<unk>`, as in the whole model.
     network = over_rows(model.network, model.rows[rows], np.log(model.within_row[rows] + 1e-30))
     stored = onnx_step.rounded if int8 else lambda network: network
-    gate, memory = None, BLANK
+    second, memory = None, BLANK
     if first:
         lacking = (first.rows(rows) == unknown) * np.float32(onnx_step.NEVER)
         old = over_rows(first.network, first.rows(rows), lacking)
-        gate = onnx_step.Gate(old, model.evidence(rows))
+        second = onnx_step.Gate(old, model.evidence(rows))
         memory = replace(model.memory, vocabulary=rows, weights=stored(old).flat.astype(np.float16))
     listed = "".join(f"{lexicon.word(row)}\t{lexicon.spelled(row)}\n" for row in rows.tolist())
     files = {
-        name: onnx_step.encode(network, offered, int8, gate),
+        name: onnx_step.encode(network, offered, int8, second),
         f"{Path(name).stem}.words.tsv": listed.encode(),
     }
 
