@@ -94,7 +94,9 @@ def test_a_model_on_which_only_some_texts_would_fail_is_refused():
     fullest = table(word, range(word, word + MOST_FOLLOWERS))
     Model.from_files(replace(model, tables=(fullest,)).to_files())
     wordless = Network(model.network.shape, word, reserved)
+    narrow = model.network.shape.model_copy(update={"width": 1})
     for changes, cause in (
+        ({"network": Network(narrow, len(model.vocabulary), reserved)}, "too narrow"),
         ({"tables": (table(word, [reserved - 1]),)}, "ends in no word"),
         ({"tables": (table(word, range(word, word + MOST_FOLLOWERS + 1)),)}, "too many followers"),
         ({"tables": (fullest, fullest)}, "repeated"),

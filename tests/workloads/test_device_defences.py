@@ -1,9 +1,11 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
 from hushword.crypto.stream import Stream
+from hushword.lm.network import Network
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.noise import Noise
 from hushword.protocol.defences import CELLS
@@ -109,3 +111,10 @@ def test_garbage_neither_counts_nor_warns():
     with np.errstate(all="raise"):
         total = screened_sum(job(), sent, {}, Noiseless()).total
     assert 0.5 < np.linalg.norm(total) <= 1
+
+
+def test_an_update_cannot_fail_a_model_with_fewer_rows_than_a_sketch_reads():
+    network = Network(base().network.shape, 4, 2)
+    crafted = Descent(stage(), base(), Shared(replace(base(), network=network)))
+    sent = [shortened(np.trunc(UNIT * forged(0)))]
+    assert screened_sum(crafted, sent, {}, Noiseless()).total.any()

@@ -12,6 +12,7 @@ from hushword.lm.network import SHAPES, Network
 from hushword.lm.storage import Mix
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.noise import Noise
+from hushword.protocol.training import Retention
 from hushword.workloads.training_curve import MEASURES
 from hushword.workloads.training_descent import Trainee, clipped_sum, descend
 from hushword.workloads.training_retention import Anchor
@@ -64,6 +65,18 @@ def test_a_repeated_word_gains_no_more_than_the_bound(chat):
 def test_a_gradient_that_is_not_finite_counts_as_zero(chat):
     broken = base().network.like(np.full_like(base().network.flat, np.nan))
     assert not summed(broken, chat[:3]).any()
+
+
+def test_a_task_cannot_fail_on_just_the_texts_that_have_no_gradient():
+    """A gate that never opens has no curvature, and this damping leaves that to divide by zero."""
+    network = base().network.like(base().network.flat.copy())
+    network.gates[:, 0], network.gates[-1, 0] = 0, -50
+    with np.errstate(all="ignore"), cores() as pool:
+        whitening = Whitening.imagined(network, 5e-324, 1e-3, np.random.default_rng(0))
+        whitening = Anchor(network, Retention(freeze_gates=0, freeze_projection=0)).frozen(
+            whitening, 0
+        )
+        assert not clipped_sum(network, whitening, [np.int32([0, 1])], pool, None, 0.25).any()
 
 
 def test_every_weight_is_noised_when_all_updates_are_zero(random):

@@ -50,7 +50,9 @@ class Whitening:
         rows = np.outer((shares + rare) ** -0.5, np.ones(len(columns))).astype(np.float32)
         in_rows = float(np.sum(shares / (shares + rare)))
         dimensions = in_rows * in_columns + in_joined * in_gates + in_gated * in_outputs
-        return cls(rows, columns, joined, gates, gated, outputs, dimensions)
+        # The host's weights and damping can make it NaN. Clipping to NaN would fail on just those
+        # texts whose gradient is zero.
+        return cls(rows, columns, joined, gates, gated, outputs, float(np.nan_to_num(dimensions)))
 
     @classmethod
     def imagined(

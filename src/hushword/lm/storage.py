@@ -168,6 +168,9 @@ def _assemble(manifest: _Manifest, listed: Any, arrays: dict[str, NDArray[Any]])
         )
         return Network(manifest.shape, len(vocabulary), lexicon.unknown, weights)
 
+    # At width 1 a text's rows meet a vector, and OpenBLAS's SSE kernels add such a product up in
+    # an order that follows the rows' address. The texts before it would change its rounding.
+    _require(manifest.shape.width > 1, "the network is too narrow")
     vocabulary, weights = array("vocabulary", "i4"), array("network", "f4", signed=True)
     network = network_of(vocabulary, weights)
     # A task brings its own base model. One on which some word fails, or takes all of the memory,

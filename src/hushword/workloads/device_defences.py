@@ -64,7 +64,9 @@ def screened_sum(job: Job, contributions: Iterable[bytes], saved: Arrays, noise:
 
 def _features(update: Network) -> NDArray[np.intp]:
     """The places and signs of its largest values, among the words that it moves most."""
-    rows = np.argpartition(row_norms(update), -SKETCHED_ROWS)[-SKETCHED_ROWS:]
+    # The host's model may have fewer rows, and a failure here would show whose update is not zero.
+    most = min(SKETCHED_ROWS, len(update.words))
+    rows = np.argpartition(row_norms(update), -most)[-most:]
     values, width = update.words[rows].ravel(), update.words.shape[1]
     largest = np.argsort(np.abs(values))[-SKETCHED_VALUES:]
     return 2 * (rows[largest // width] * width + largest % width) + (values[largest] > 0)
