@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,9 @@ from hushword.api import leaking
 from hushword.crypto.stream import Stream
 from hushword.formats.output import write_files
 from hushword.lab.attacks import canary, reconstruction, transcripts
+from hushword.lab.attacks.intervals import Interval
 from hushword.lab.attacks.inversion import random_words, spelled
+from hushword.lab.attacks.recovery import Recovery
 from hushword.lab.attacks.views import OnDevices
 from hushword.privacy.noise import Noise
 from tests.tiny_model import FLEET, base, texts
@@ -44,6 +47,29 @@ def test_what_the_host_sees_gives_messages_away_only_without_noise(reconstruct, 
     assert bare["word_gain"]["low"] > max(noised["word_gain"]["high"], 0.1)
     assert (noised["victims"], noised["messages"]) == (30, 0)
     assert noised["messages_at_most"] == pytest.approx(1 - 0.05 ** (1 / 30))
+    assert noised["message_gain"]["high"] > 0.1
+    assert (via in json.loads(ran.stdout)["untested"]) == (bare["messages"] == 0)
+
+
+def test_a_difference_of_rates_has_a_width_even_at_zero():
+    def gain(first, second):
+        return Interval.of_rates(*(np.arange(size) < hits for hits, size in (first, second)))
+
+    # Wilson's upper bound for none of n is z² / (n + z²).
+    assert astuple(gain((0, 10), (0, 20))) == pytest.approx((0, -0.1611, 0.2775), abs=1e-4)
+    assert gain((4, 1_000), (0, 1_000)).low < 0 < gain((5, 1_000), (0, 1_000)).low
+
+
+def test_a_run_names_the_routes_that_leak_words_and_those_that_it_did_not_test():
+    true, none = np.arange(8), np.arange(8, 16)
+
+    def found(route, protected, guess):
+        return Recovery.of(route, "", protected, [(true, guess)] * 20, [(true, none)] * 20)
+
+    findings = [found("device", False, true), found("device", True, true[::-1])]
+    findings += [found("local", False, true[::-1]), found("local", True, none)]
+    result = leaking.Recoveries.of(True, 8, 1e-6, findings)
+    assert (result.gaining, result.untested) == (["device"], ["local"])
 
 
 def test_too_few_messages_are_counted(reconstruct):

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import Self, get_args
 
 from hushword.api.attacking import check_range
 from hushword.api.history import History
@@ -43,10 +43,28 @@ _USUAL = Layout()
 class Recoveries:
     ok: bool
     """Whether whole messages came back from no protected view, beyond what guessing gives."""
+    gaining: list[str]
+    """The routes where, in spite of the noise, a guess of the words or pairs gains by the text."""
+    untested: list[str]
+    """Those that gave up no whole message even without the noise, so that `ok` says nothing."""
     epsilon: float
     delta: float
     confidence: float
     findings: list[Recovery]
+
+    @classmethod
+    def of(cls, ok: bool, epsilon: float, delta: float, findings: list[Recovery]) -> Self:
+        gaining = {
+            found.route
+            for found in findings
+            if found.protected and max(found.word_gain.low, found.pair_gain.low) > 0
+        }
+        untested = [
+            found.route
+            for found in findings
+            if not found.protected and found.message_gain.mean <= 0
+        ]
+        return cls(ok, sorted(gaining), untested, epsilon, delta, CONFIDENCE, findings)
 
 
 @dataclass(frozen=True)
@@ -81,7 +99,7 @@ def attack_inversion(
     found = on_all_cores(invert, ["plain", *routes], "Attacking the routes", progress)
     findings = list(chain.from_iterable(found))
     ok = not any(found.messages for found in findings if found.protected)
-    return Recoveries(ok, epsilon, delta, CONFIDENCE, findings)
+    return Recoveries.of(ok, epsilon, delta, findings)
 
 
 def attack_reconstruction(
@@ -108,7 +126,7 @@ def attack_reconstruction(
     setups += [Setup(route, noised, epsilon, delta) for route in routes for noised in (False, True)]
     findings = reconstruction.attack(setups, model, messages, progress)
     ok = all(found.message_gain.low <= 0 for found in findings if found.protected)
-    return Recoveries(ok, epsilon, delta, CONFIDENCE, findings)
+    return Recoveries.of(ok, epsilon, delta, findings)
 
 
 def attack_canary(

@@ -150,7 +150,21 @@ def canary(
 def _show_recoveries(result: "Recoveries", as_json: bool) -> None:
     if as_json:
         common.show(result, as_json)
-        return
+    else:
+        _print_recoveries(result)
+    if result.gaining:
+        common.tell(
+            f"Even under noise, a person's text improves the guess: {', '.join(result.gaining)}. "
+            "A smaller --epsilon lowers that gain."
+        )
+    if result.untested:
+        common.tell(
+            f"No whole message came back even without the noise: {', '.join(result.untested)}. So "
+            "the exit status says nothing there: go by the gains."
+        )
+
+
+def _print_recoveries(result: "Recoveries") -> None:
     print(
         f"Percent recovered, at ε = {result.epsilon:g}. A gain is over the same attack without the "
         f"victim's text, with its {result.confidence:.0%} interval."

@@ -36,7 +36,7 @@ class Recovery:
     """Recovered whole."""
     message_gain: Interval
     messages_at_most: float
-    """An exact binomial bound, since the gain's interval is empty if no message came back."""
+    """An exact binomial bound on that share, one-sided."""
 
     @classmethod
     def of(
@@ -52,7 +52,8 @@ class Recovery:
             for trials in (present, absent)
         )
         words, pairs, messages = given.mean(axis=1).tolist()
-        word_gain, pair_gain, message_gain = map(Interval.of_difference, given, withheld)
+        word_gain, pair_gain = map(Interval.of_difference, given[:2], withheld[:2])
+        message_gain = Interval.of_rates(given[2], withheld[2])
         victims, whole = given.shape[1], given[2].sum()
         most = float(np.nan_to_num(betaincinv(whole + 1, victims - whole, CONFIDENCE), nan=1))
         shares = words, word_gain, pairs, pair_gain, messages, message_gain, most
