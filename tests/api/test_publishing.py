@@ -2,6 +2,7 @@
 
 from hushword import api
 from hushword.api.demonstration import write_inputs
+from hushword.api.history import History
 from hushword.lab.demo_fleet import generate
 from hushword.privacy.wording import rounded_up
 
@@ -54,3 +55,11 @@ def test_what_training_alone_withholds_is_handed_on_and_a_denied_phrase_is_never
     assert "please" not in keyboard.suggest("pleas")
     assert keyboard.correct("isthe") == "is the"
     assert keyboard.correct("thnkyu") != "thank you"
+
+
+def test_another_languages_words_and_model_are_not_handed_on(tmp_path):
+    inputs = write_inputs(generate(60), tmp_path)
+    first = api.run(inputs.people, inputs.vocab, tmp_path / "first", epsilon=50).out
+    history = History.read(first)
+    assert "doomscrolling" in history.words("en-GB") and history.model_in("en-GB")
+    assert not history.words("es") and not history.model_in("es")

@@ -14,7 +14,7 @@ from hushword.device.journal import Journal, Kind, Sent
 from hushword.device.link import MOST_SEEN, Link
 from hushword.device.shelf import Shelf, profile
 from hushword.device.storage import Folder
-from hushword.device.texts import forget_text, primary
+from hushword.device.texts import forget_text, served_as
 from hushword.errors import InputError
 from hushword.formats.lines import read_lines
 from hushword.formats.output import check_new, write_new
@@ -141,7 +141,7 @@ def install_model(
 ) -> tuple[int, Path] | None:
     """Apply recalls and take a newer model. Returns the version to use now, and its folder."""
     link, accepted = Link(server, ca), read_trust(Path(trust))
-    with Folder(Path(state) / f"models-{primary(language)}") as folder:
+    with Folder(Path(state) / f"models-{served_as(language)}") as folder:
         shelf = Shelf(folder, language)
         shelf.update(link, accepted, profile(tee_version, secure_boot, memory), int(time.time()))
         return shelf.current()

@@ -10,13 +10,14 @@ from hushword.api.auditing import read_trust
 from hushword.api.inputs import Paths, as_paths
 from hushword.device.link import CONNECTIONS, Link
 from hushword.device.storage import Folder
-from hushword.device.texts import primary
+from hushword.device.texts import served_as
 from hushword.errors import InputError
 from hushword.formats.tables import Layout, read_people
 from hushword.lab.fleet_state import FleetState
 from hushword.lab.remote_fleet import RemoteFleet, Tally
 from hushword.progress import Progress, silent
 from hushword.protocol.wire import Listed
+from hushword.text.languages import primary
 
 _USUAL = Layout()
 _TEXT = ("text",)
@@ -40,7 +41,7 @@ def fleet(
     The folder `state` keeps each user's budget and history from one call to the next, and no text.
     """
     link, accepted, paths = Link(server, ca), read_trust(Path(trust)), as_paths(text)
-    wanted = language and primary(language)
+    wanted = language and served_as(language)
 
     @cache
     def table(columns: tuple[str, ...]) -> dict[str, list[str]] | InputError:
@@ -50,7 +51,7 @@ def fleet(
             return error
 
     def people(listed: Listed) -> dict[str, list[str]]:
-        if wanted and wanted != listed.language.partition("-")[0]:
+        if wanted and wanted != primary(listed.language):
             return {}
         rows = table(_COLUMNS.get(listed.workload, _TEXT))
         if isinstance(rows, InputError):

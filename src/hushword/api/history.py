@@ -16,6 +16,7 @@ from hushword.protocol.bundle import Bundle, outputs_folder, under
 from hushword.protocol.entries import Chain
 from hushword.protocol.stage import Files
 from hushword.protocol.tables import read_corrections, read_words
+from hushword.text.languages import primary
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class History:
         for given in (base, words):
             if given:
                 self.warn_if_uncounted(Path(given))
-        new_words = self.words() | (read_given_words(Path(words)) if words else {})
+        new_words = self.words(model.language) | (read_given_words(Path(words)) if words else {})
         sources = (base and Path(base), words and Path(words).parent, self.folder)
         withheld = {word for source in sources if source for word in read_withheld(source)}
         return model, new_words, withheld
@@ -81,13 +82,20 @@ class History:
                 given.parent,
             )
 
-    def outputs(self, name: str) -> list[bytes]:
-        """Every earlier release of this name, oldest first."""
-        names = (outputs_folder(chain.key) + name for chain in self.chains)
+    def outputs(self, name: str, language: str) -> list[bytes]:
+        """Every earlier release of this name, oldest first. A host's log may mix languages."""
+        chains = (one for one in self.chains if primary(one.task.language) == primary(language))
+        names = (outputs_folder(chain.key) + name for chain in chains)
         return [self.bundle.outputs[name] for name in names if name in self.bundle.outputs]
 
-    def corrections(self) -> list[tuple[str, str]]:
-        return [pair for data in self.outputs("corrections.tsv") for pair in read_corrections(data)]
+    def corrections(self, language: str) -> list[tuple[str, str]]:
+        tables = self.outputs("corrections.tsv", language)
+        return [pair for data in tables for pair in read_corrections(data)]
+
+    def model_in(self, language: str) -> Files:
+        """The last model trained, unless it is another language's."""
+        own = self.model and primary(Model.from_files(self.model).language) == primary(language)
+        return self.model if own else {}
 
     def review_files(self) -> dict[str, bytes]:
         """The review and its dictionary, which a run that finds no words hands on to the next.
@@ -104,9 +112,9 @@ class History:
                 files |= dictionaries.encode(dictionaries.load(path), path.name)
         return files
 
-    def words(self) -> dict[str, float]:
+    def words(self, language: str) -> dict[str, float]:
         return {
             word: share
-            for released in self.outputs("words.tsv")
+            for released in self.outputs("words.tsv", language)
             for word, share in read_words(released).items()
         }

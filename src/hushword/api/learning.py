@@ -66,7 +66,8 @@ def run(
         else:
             base = base_model(public, words.dictionary, words.tokeniser.language, progress)
         with doing(progress, _CALIBRATING):
-            plan = run_plan(len(people), epsilon, delta, words, base, history.words(), via)
+            earlier = history.words(base.language)
+            plan = run_plan(len(people), epsilon, delta, words, base, earlier, via)
         finished = carry_out(people, plan, history, progress)
         rows = _review(folder, finished, words, deny, history)
         write_files(folder, prefixed(base.to_files(), "base/"))

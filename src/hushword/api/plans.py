@@ -84,17 +84,19 @@ class Discovery:
 
     def plan(self, devices: int, vocab: Vocab, history: History) -> Plan:
         tokeniser, budget = vocab.tokeniser, (self.budget, self.delta)
-        inputs = vocab.known(history.words())
+        earlier = history.words(tokeniser.language)
+        inputs = vocab.known(earlier)
         stage: UnionStage | FrequenciesStage | TrieStage
         if self.what == "corrections":
             stage = plan_corrections(devices, *budget)
-            pairs = ("\t".join(tokeniser.fold_all(pair)) for pair in history.corrections())
+            known = history.corrections(tokeniser.language)
+            pairs = ("\t".join(tokeniser.fold_all(pair)) for pair in known)
             inputs = {"known.txt": listing(pairs)}
         elif self.what == "frequencies":
             stage = plan_frequencies(*budget)
             # A word that the review holds back is not in the dictionary, so it counts as missing.
             withheld = read_withheld(history.folder) if history.folder else frozenset()
-            inputs = vocab.known(set(tokeniser.fold_all(history.words())) - withheld)
+            inputs = vocab.known(set(tokeniser.fold_all(earlier)) - withheld)
         elif self.via == "secagg":
             stage = plan_summed_words(devices, *budget)
         elif self.via == "local":

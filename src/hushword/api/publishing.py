@@ -92,7 +92,7 @@ def publish(
     )
     extras = {"trust.toml": finished.trust.to_toml(), "report.html": report}
     if corrections is not None:
-        model = prefixed(history.model, "model/")
+        model = prefixed(history.model_in(chain.task.language), "model/")
     if model and (learned := _all_corrections(finished, history)):
         model[f"model/{CORRECTIONS}"] = learned
     # The review has written a table that it flags.

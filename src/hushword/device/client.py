@@ -17,12 +17,13 @@ from hushword.device.link import LONGEST_WAIT, Link, back_off, is_transient, pat
 from hushword.device.round import Round
 from hushword.device.secure_sum import Session
 from hushword.device.storage import Storage
-from hushword.device.texts import Texts, TextStore, forget_text, primary
+from hushword.device.texts import Texts, TextStore, forget_text, served_as
 from hushword.errors import Refused
 from hushword.protocol.invitation import Invitation
 from hushword.protocol.summed import SummedStage
 from hushword.protocol.upload import Envelope
 from hushword.protocol.wire import Listed, Rejected, SealedFile
+from hushword.text.languages import primary
 from hushword.trust.devices import Keystore
 from hushword.trust.file import Trust
 
@@ -77,7 +78,7 @@ class Client:
     ) -> None:
         """It joins the tasks of `languages` whether or not it has text, so joining tells none."""
         self._trust, self._storage, self._keystore = trust, storage, keystore
-        self._languages, self._clock = set(map(primary, languages)), clock
+        self._languages, self._clock = set(map(served_as, languages)), clock
         self._texts, self._joining, self._beat = texts or TextStore(), Lock(), beat
         self.journal = Journal(storage)
         self.region = region
@@ -133,7 +134,7 @@ class Client:
         return (
             listed.collecting
             and self.journal.allows(listed.workload)
-            and listed.language.partition("-")[0] in self._languages
+            and primary(listed.language) in self._languages
             and (last is None or listed.round >= last.next_round)
         )
 
@@ -260,7 +261,7 @@ class Client:
     def _admitted(self, round: Round) -> Device:
         """Its state is written by `_record`, along with the rest of the journal."""
         self.journal.check_consent(round.step.stage.workload)
-        if primary(round.task.language) not in self._languages:
+        if served_as(round.task.language) not in self._languages:
             raise Refused(f"the task is for {round.task.language}, which this device does not type")
         device = Device(self._trust, self.journal.state.budget, lambda state: None, self._keystore)
         device.admit(round, self._now())

@@ -10,12 +10,13 @@ from typing import Literal
 from hushword.crypto.seal import Opener
 from hushword.crypto.stream import Stream
 from hushword.device.device import DeviceState
-from hushword.device.texts import primary
+from hushword.device.texts import served_as
 from hushword.errors import Refused
 from hushword.protocol.delivery import Application, Grant, Profile, Release, SignedCatalogue
 from hushword.protocol.entries import Offer, SignedReceipt
 from hushword.protocol.task import check_files
 from hushword.record import Record, digest
+from hushword.text.languages import primary
 from hushword.trust.anchors import judge_history, judge_logged, judge_offer
 from hushword.trust.file import Trust
 
@@ -37,7 +38,7 @@ class Installed(Record):
 
 class Delivery:
     def __init__(self, trust: Trust, state: Installed, language: str, profile: Profile) -> None:
-        self._trust, self._language, self._profile = trust, primary(language), profile
+        self._trust, self._language, self._profile = trust, served_as(language), profile
         self.state = state
         """To be saved after the catalogue, and after `accept` or `reject`."""
         self._expects: Literal["catalogue", "grant", "package", "verdict"] | None = "catalogue"
@@ -121,7 +122,7 @@ class Delivery:
         lot = hashlib.sha256(self.state.salt + release.version.to_bytes(4)).digest()
         return (
             not release.recalled
-            and release.language.partition("-")[0] == self._language
+            and primary(release.language) == self._language
             and int.from_bytes(lot) % 100 < release.percent
             and not release.needs.unmet(self._profile)
         )

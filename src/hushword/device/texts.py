@@ -12,7 +12,7 @@ from hushword.crypto.stream import Stream
 from hushword.device.storage import Storage
 from hushword.errors import InputError, Refused
 from hushword.record import Record
-from hushword.text.languages import language_tag
+from hushword.text.languages import language_tag, primary
 from hushword.text.tokens import Tokeniser, is_placeholder
 
 DAYS, CHARACTERS = 30, 200_000
@@ -75,7 +75,7 @@ class TextStore:
         scrubbed = tuple(
             _scrubbed(side, tokeniser)[: CHARACTERS // len(sides) - 1] for side in sides
         )
-        note = _Note(time=now, language=primary(language), sides=scrubbed)
+        note = _Note(time=now, language=served_as(language), sides=scrubbed)
         with self._lock:
             self._notes.append(note)
             self._size += note.size
@@ -85,7 +85,7 @@ class TextStore:
 
     def messages(self, language: str, corrections: bool, now: int) -> list[str]:
         self.expire(now)
-        wanted = primary(language), 1 + corrections
+        wanted = served_as(language), 1 + corrections
         with self._lock:
             return ["\t".join(n.sides) for n in self._notes if (n.language, len(n.sides)) == wanted]
 
@@ -116,9 +116,9 @@ def forget_text(storage: Storage) -> None:
     storage.write(_NAME, b"")
 
 
-def primary(language: str) -> str:
+def served_as(language: str) -> str:
     """`pt` for `pt_BR`: a task is served by all text of its language, whatever the region."""
-    return language_tag(language).partition("-")[0]
+    return primary(language_tag(language))
 
 
 def _scrubbed(text: str, tokeniser: Tokeniser) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Set
 import numpy as np
 
 from hushword.lm.lexicon import Flag, Lexicon
+from hushword.text.languages import primary
 from hushword.text.tokens import Tokeniser
 
 # Many dictionaries mark no word, and AOSP's marks `marica` but not `maricas`. These are slurs and
@@ -53,7 +54,7 @@ _CURSES = {
 
 def curses(language: str) -> set[str]:
     """Folded. Empty for a language without a list."""
-    entries = (entry.split("/") for entry in _CURSES.get(language.partition("-")[0], "").split())
+    entries = (entry.split("/") for entry in _CURSES.get(primary(language), "").split())
     return {stem + ending for stem, *endings in entries for ending in endings or [""]}
 
 

@@ -13,6 +13,7 @@ from hushword.keyboard.alphabet import plain
 from hushword.keyboard.decoder import Decoder
 from hushword.keyboard.personal import Words
 from hushword.keyboard.predictor import Predictor
+from hushword.text.languages import primary
 
 _OPENING, _WITHIN = -2.5, 2.5
 """After other words, one that was meant tends to fit them much better than a chance neighbour."""
@@ -32,7 +33,7 @@ _HOST = re.compile(r"[aei]r$|ndo$|\w{3}[ae]$")
 
 def takes_pronouns(words: Predictor, typed: str) -> bool:
     """Whether a folded word may be a Spanish verb with pronouns, of which no list has all."""
-    if words.model.language.partition("-")[0] != "es":
+    if primary(words.model.language) != "es":
         return False
     verbs = (typed[:cut] for cut in range(2, len(typed)) if _ENCLITIC.match(typed, cut))
     return any(_HOST.search(verb) and plain(verb) in words for verb in verbs)

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from hushword.text.languages import primary
+
 _SETS = {
     "en": """
         their/there/they're your/you're its/it's to/too/two then/than were/we're/where
@@ -32,7 +34,7 @@ _SETS = {
 def confusions(language: str) -> dict[str, set[str]]:
     """For each such word of a language, the others."""
     others: dict[str, set[str]] = {}
-    for group in _SETS.get(language.partition("-")[0], "").split():
+    for group in _SETS.get(primary(language), "").split():
         words = set(group.split("/"))
         for word in words:
             others.setdefault(word, set()).update(words - {word})

@@ -19,7 +19,7 @@ from hushword.keyboard.personal import Words
 from hushword.keyboard.sentences import Cursor, cased, sentences
 from hushword.keyboard.typos import VOWELS
 from hushword.text.characters import LETTER, pattern
-from hushword.text.languages import CLITICS
+from hushword.text.languages import CLITICS, primary
 from hushword.text.tokens import Span
 
 _log = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ class Corrector:
         self._decoder, self._words = decoder, decoder.words
         self._tokeniser = tokeniser = decoder.words.model.tokeniser
         self._confusions = confusions(tokeniser.language)
-        self._clitic = CLITICS.get(tokeniser.language.partition("-")[0])
+        self._clitic = CLITICS.get(primary(tokeniser.language))
         shares: dict[str, dict[Words, float]] = defaultdict(dict)
         for (typed, kept), share in learned.items():
             if words := tuple(tokeniser.fold(kept).split()):

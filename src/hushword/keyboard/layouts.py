@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from hushword.errors import InputError
 from hushword.record import Record, first_problem
 from hushword.text.characters import normalise
+from hushword.text.languages import primary
 
 Point = tuple[float, float]
 
@@ -61,7 +62,7 @@ _BY_LANGUAGE = {
 
 def layout_for(choice: str | Path | None, language: str) -> KeyLayout:
     """A layout by its name or from a file; without either, the language's usual one."""
-    choice = choice or _BY_LANGUAGE.get(language.partition("-")[0], "qwerty")
+    choice = choice or _BY_LANGUAGE.get(primary(language), "qwerty")
     if rows := _NAMED.get(str(choice).lower()):
         return KeyLayout(version=1, rows=tuple(Row(keys=k, indent=indent) for k, indent in rows))
     try:

@@ -7,7 +7,7 @@ import regex
 
 from hushword.keyboard.personal import Words
 from hushword.text.characters import UNSPACED, pattern
-from hushword.text.languages import DOTLESS_I
+from hushword.text.languages import DOTLESS_I, primary
 from hushword.text.tokens import Span, Tokeniser, is_placeholder
 
 WINDOW = 300
@@ -83,7 +83,7 @@ def cased(forms: Sequence[str], typed: str, language: str, *, opening: bool = Fa
     """A word, given as its spellings, in the case of what was typed for it."""
 
     def upper(text: str) -> str:
-        return (text.replace("i", "İ") if language.split("-")[0] in DOTLESS_I else text).upper()
+        return (text.replace("i", "İ") if primary(language) in DOTLESS_I else text).upper()
 
     if typed != typed.lower():
         if exact := next((form for form in forms if form.startswith(typed)), None):

@@ -44,6 +44,11 @@ def language_tag(tag: str) -> str:
     return _WITHDRAWN.get(language, language) + script.title() + region.upper() + rest
 
 
+def primary(tag: str) -> str:
+    """Without script or region: `pt` of `pt-BR`."""
+    return tag.partition("-")[0]
+
+
 def month_names(language: str, *, short: bool = False) -> set[str]:
     """The months as dates spell them in a language, in lower case; none if ICU lacks it."""
     if language not in CALENDAR_LANGUAGES:

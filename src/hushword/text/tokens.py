@@ -7,7 +7,7 @@ from functools import cache
 
 from hushword.text import segments
 from hushword.text.characters import ALNUM, LETTER, UNSPACED, normalise, origins, pattern
-from hushword.text.languages import CLITICS, DOTLESS_I, language_tag
+from hushword.text.languages import CLITICS, DOTLESS_I, language_tag, primary
 from hushword.text.passwords import QUANTITY
 from hushword.text.scrub import PLACEHOLDERS, Scrubber, Span
 
@@ -62,10 +62,10 @@ class Tokeniser:
 
     def __init__(self, language: str) -> None:
         self.language = language_tag(language)
-        primary = self.language.partition("-")[0]
-        self._dotless = primary in DOTLESS_I
-        self._clitic = CLITICS.get(primary)
-        self._scrubber = _scrubber(primary)
+        code = primary(self.language)
+        self._dotless = code in DOTLESS_I
+        self._clitic = CLITICS.get(code)
+        self._scrubber = _scrubber(code)
 
     def fold(self, word: str) -> str:
         """The form under which a word is looked up: normalised, in the language's lower case."""

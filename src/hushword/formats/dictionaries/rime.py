@@ -15,6 +15,7 @@ import yaml
 from hushword.errors import InputError
 from hushword.formats.dictionaries.base import Dictionary, Text, nfc
 from hushword.formats.dictionaries.scales import Counts
+from hushword.text.languages import primary
 
 _SUFFIX = ".dict.yaml"
 _HEADER_END = re.compile(r"^\.\.\.[ \t]*\n", re.MULTILINE)
@@ -72,7 +73,7 @@ class Rime(Dictionary):
         from pypinyin import lazy_pinyin  # Its tables take a while to load.
 
         made, scale = cls(Text(_NEW_HEADER)), Counts(())
-        for_pinyin = (language or "zh").split("-")[0] == "zh"
+        for_pinyin = primary(language or "zh") == "zh"
         rows = []
         for word, share in shares.items():
             pieces = lazy_pinyin(word) if for_pinyin and _HAN.search(word) else [word]
