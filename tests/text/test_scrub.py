@@ -38,7 +38,7 @@ PRIVATE = {
         *["https://example.com/a_(b)?q=c&d#e", "HTTP://EXAMPLE.COM", "www.example.museum"],
         *["jodoe.photography", "mitienda.madrid", "jo.doe.cat", "jo-doe.py", "maria.garcia"],
         *["example.com", "shop.example.co.id/x", "t.me/jo", "ftp://example.org/~<login>/x"],
-        "T.ME/abc",
+        *["T.ME/abc", "t.co", "163.cn"],
         *["https://zh.example.org/wiki/北京", "https://jo:pw@example.com/some/long/path/there"],
     ],
     "<user>": ["@jo", "@jo_doe's", "@jo.doe", "@张三", "u/jo-doe", "<login>", "xxxuserxxx"],

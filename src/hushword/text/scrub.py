@@ -117,7 +117,7 @@ _URL = pattern(rf"""
     {_PATH}
   | (?<![{ALNUM}\-]) (?: {_LABEL} \. ){{1,8}}
     (?: (?: (?<={_NAMED}\.) (?! (?:{_FILE_TYPES}) (?![a-z]) ) [a-z]{{2,24}}+
-          | (?i:com|org|net|edu|gov) | рф ) (?![{ALNUM}'])
+          | (?i:com|org|net|edu|gov) | ai|cn|co|gg|io|jp|ly|ru|tv|рф ) (?![{ALNUM}'])
       | (?: [a-z]{{2,12}} | [A-Z]{{2,3}} ) (?=/\w) )
     (?: :\d{{1,5}} )? (?: (?: / | [?\#](?=\w) ) {_PATH} )?
 """)
