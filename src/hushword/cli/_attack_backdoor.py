@@ -44,6 +44,8 @@ def backdoor(
         common.show(found, as_json)
     else:
         _print(found)
+    if found.costs and not any(top3 for cost in found.costs for top3 in cost.minority):
+        common.tell("No run learned the minority's language, so these do not show what it loses.")
     if found.untested:
         raise Refused(
             f"under {POTENT:.0%} even without the defences: {', '.join(found.untested)}. So this "
