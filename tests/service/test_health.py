@@ -17,6 +17,7 @@ from hushword.privacy import noise
 from hushword.protocol.regions import plan_regions
 from hushword.protocol.task import Anchors
 from hushword.service.enclave import worker_server
+from hushword.service.health import Watch
 from hushword.service.messages import ADMIN, WEEK
 from hushword.service.readings import Enclave, region_shares
 from hushword.service.remote import RemoteWorker
@@ -143,6 +144,11 @@ def test_a_worker_of_another_image_is_named(served):
         seen = until(lambda: (now := metrics(served))["health_alerts", "enclaves"] and now)
     assert seen["health_alerts", "enclaves"] == 1
     assert seen["enclave_allowed", "", "ab" * 32, "worker 2", "simulated"] == 0
+
+
+def test_enclaves_that_have_yet_to_answer_are_not_called_sound(served, monkeypatch):
+    monkeypatch.setattr(Watch, "_ask_enclaves", lambda self, allowed: None)
+    assert metrics(served)["health_alerts", "enclaves"] == 1
 
 
 def test_every_member_of_a_team_is_checked(served):

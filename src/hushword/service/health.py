@@ -123,7 +123,7 @@ class Watch:
         self._host, self._lock, self._seen = host, Lock(), _Seen()
         self._releases: dict[tuple[str, int], Release] = {}
         self._results = lru_cache(2 * MOST_TASKS)(self._read_results)
-        self._enclaves: list[Enclave] = []
+        self._enclaves = [Enclave("enclaves", fault="no answer yet")]
         self._asking: Thread | None = None
         self._asked: tuple[set[Anchors], int] | None = None
 
