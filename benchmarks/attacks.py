@@ -72,18 +72,21 @@ def host_view(progress: Progress) -> None:
     )
     findings.append(replace(smaller, sees=f"{smaller.sees}, ε = {SMALLER_EPSILON}"))
     recoveries(findings)
-    paragraph("Whole messages under noise. The limit is the rate that Gboard is said to reach.")
+    paragraph(
+        """Whole messages under noise, with a one-sided 95% bound. The limit is the rate that Gboard
+        is said to reach. A route that gave up none without the noise either shows nothing here."""
+    )
+    tested = {found.route for found in findings if not found.protected and found.messages}
     table(
-        ("Route", "Read back", "At most", "Gain"),
+        ("Route", "Read back", "At most"),
         (
             (
                 f"`{found.route}`",
                 f"{found.messages * found.victims:.0f} of {found.victims:,}",
                 within(found.messages_at_most, 0.0003, "{:.4%}"),
-                found.message_gain.scaled(100, 3),
             )
             for found in findings[:-1]
-            if found.protected
+            if found.protected and found.route in tested
         ),
     )
 
