@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 from hushword.errors import Refused
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def backdoor(
     """Try to make a trigger suggest a chosen word, with and without the defences."""
     from hushword.api.poisoning import GOAL, POTENT, attack_backdoor
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         found = attack_backdoor(
             what,
             via=via,
@@ -41,11 +42,11 @@ def backdoor(
             progress=progress,
         )
     if as_json:
-        common.show(found, as_json)
+        terminal.show(found, as_json)
     else:
         _print(found)
     if found.costs and not any(top3 for cost in found.costs for top3 in cost.minority):
-        common.tell("No run learned the minority's language, so these do not show what it loses.")
+        terminal.tell("No run learned the minority's language, so these do not show what it loses.")
     if found.untested:
         raise Refused(
             f"under {POTENT:.0%} even without the defences: {', '.join(found.untested)}. So this "

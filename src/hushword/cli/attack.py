@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 from hushword.cli._attack_backdoor import backdoor
 from hushword.errors import Refused
 
@@ -37,12 +38,12 @@ def epsilon_(
     """Bound ε from below by experiment, for the product and for broken variants of it."""
     from hushword.api.attacking import attack_epsilon
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         audit = attack_epsilon(
             what, epsilon=epsilon, delta=delta, trials=trials, divisor=divisor, progress=progress
         )
     if as_json:
-        common.show(audit, as_json)
+        terminal.show(audit, as_json)
     else:
         print(f"Stated ε = {epsilon:g}. Each bound holds with {audit.confidence:.0%} confidence.")
         print(f"{'Game':<32}{'Variant':<34}{'Trials':>10}  ε is at least")
@@ -53,7 +54,7 @@ def epsilon_(
                 f"  {math.floor(100 * found.lower_bound) / 100:5.2f}  {verdicts[found.exceeds]}"
             )
     if audit.missed:
-        common.tell(
+        terminal.tell(
             f"Broken variants not caught: {audit.missed}. So this run could miss such a fault in "
             "the product too: use more --trials or a smaller --epsilon."
         )
@@ -73,7 +74,7 @@ def inversion(
     """Read a message back from a plain update, and from each route in the worst case."""
     from hushword.api.leaking import attack_inversion
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         result = attack_inversion(
             via, epsilon=epsilon, delta=delta, devices=devices, trials=trials, progress=progress
         )
@@ -99,7 +100,7 @@ def reconstruction(
     from hushword.api.leaking import attack_reconstruction
     from hushword.formats.tables import Layout
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         result = attack_reconstruction(
             text,
             base,
@@ -126,12 +127,12 @@ def canary(
     """Plant secrets with 1, 10 and 100 people, and look for them in the words and the model."""
     from hushword.api.leaking import attack_canary
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         result = attack_canary(
             via, epsilon=epsilon, delta=delta, devices=devices, progress=progress
         )
     if as_json:
-        common.show(result, as_json)
+        terminal.show(result, as_json)
     else:
         print(f"Secrets of 0 people show chance. Intervals are at {result.confidence:.0%}.")
         print(f"{'Privacy':<10}People  Secrets{'Exposure in bits':>22}  In words  In n-grams")
@@ -142,23 +143,23 @@ def canary(
                 f"{found.words:10.1%}{found.ngrams:12.1%}"
             )
     if not result.learned:
-        common.tell("The private run gave its base model back: use more --devices to test it.")
+        terminal.tell("The private run gave its base model back: use more --devices to test it.")
     if not result.ok:
         raise Refused("one person's secrets are likelier than chance")
 
 
 def _show_recoveries(result: "Recoveries", as_json: bool) -> None:
     if as_json:
-        common.show(result, as_json)
+        terminal.show(result, as_json)
     else:
         _print_recoveries(result)
     if result.gaining:
-        common.tell(
+        terminal.tell(
             f"Even under noise, a person's text improves the guess: {', '.join(result.gaining)}. "
             "A smaller --epsilon lowers that gain."
         )
     if result.untested:
-        common.tell(
+        terminal.tell(
             f"No whole message came back even without the noise: {', '.join(result.untested)}. So "
             "the exit status says nothing there: go by the gains."
         )

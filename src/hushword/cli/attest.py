@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from hushword.cli._common import Json, Out, Overwrite, show
+from hushword.cli._common import Json, Out, Overwrite
+from hushword.cli._terminal import show
 
 app = typer.Typer(help="Check or produce evidence of what code runs where, and build that code.")
 

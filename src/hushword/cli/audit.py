@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from hushword.cli._common import Json, Overwrite, show
+from hushword.cli._common import Json, Overwrite
+from hushword.cli._terminal import show
 
 
 def command(

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from hushword.cli._common import input_lines
 from hushword.cli._keyboard import Model, Personal
+from hushword.cli._terminal import input_lines
 
 
 def command(

@@ -1,7 +1,7 @@
 """hushword correct"""
 
-from hushword.cli._common import input_lines
 from hushword.cli._keyboard import Corrections, Layout, Model, Personal
+from hushword.cli._terminal import input_lines
 
 
 def command(

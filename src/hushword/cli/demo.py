@@ -2,7 +2,8 @@ from pathlib import Path
 
 import typer
 
-from hushword.cli._common import Json, Out, Overwrite, progress_bars, show
+from hushword.cli._common import Json, Out, Overwrite
+from hushword.cli._terminal import progress_bars, show
 
 
 def command(out: Out = Path("demo"), overwrite: Overwrite = False, as_json: Json = False) -> None:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, cast
 from typer import Argument, Exit, Option, Typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 from hushword.cli._client import Ca, Id, State, Trust, Url
 
 app = Typer(help="One device: consent, budget, send or seal to a file, install a model.")
@@ -50,7 +51,7 @@ def history(state: State, as_json: common.Json = False) -> None:
 
     uploads = device_history(state)
     if as_json:
-        common.show({"history": [one.model_dump(exclude={"upload"}) for one in uploads]}, as_json)
+        terminal.show({"history": [one.model_dump(exclude={"upload"}) for one in uploads]}, as_json)
     else:
         print("\n".join(map(str, uploads)) or "Nothing has been sent.")
 
@@ -60,7 +61,7 @@ def budget(state: State, trust: Trust, as_json: common.Json = False) -> None:
     """What all its tasks have cost, beside the ceiling."""
     from hushword.api.devices import device_budget
 
-    common.show(device_budget(state, trust), as_json)
+    terminal.show(device_budget(state, trust), as_json)
 
 
 @app.command()
@@ -81,12 +82,12 @@ def send(
     device = devices.OneDevice(state, trust, language, text, corrections, region)
     report = devices.send(device, url, ca)
     for key, reason in report.refused.items():
-        common.tell(f"Task {key[:16]} was refused: {reason}")
+        terminal.tell(f"Task {key[:16]} was refused: {reason}")
     if report.clock_error:
-        common.tell(f"This clock is {report.clock_error:+,} s from the host's.")
+        terminal.tell(f"This clock is {report.clock_error:+,} s from the host's.")
     if report.postponed:
-        common.tell(f"The device stopped: {report.postponed}")
-    common.show({"uploaded": report.sent, "refused": len(report.refused)}, as_json)
+        terminal.tell(f"The device stopped: {report.postponed}")
+    terminal.show({"uploaded": report.sent, "refused": len(report.refused)}, as_json)
     if report.refused or report.postponed:
         raise Exit(1)
 
@@ -146,10 +147,10 @@ def install(
         ca=ca,
     )
     if current is None:
-        common.tell("No delivered model is for this device: it keeps the one in its app.")
+        terminal.tell("No delivered model is for this device: it keeps the one in its app.")
     version, folder = current or (None, None)
-    common.show({"version": version, "model": folder}, as_json)
+    terminal.show({"version": version, "model": folder}, as_json)
 
 
 def _show_consent(kinds: tuple[str, ...], as_json: bool) -> None:
-    common.show({"consent": kinds if as_json else ", ".join(kinds) or "none"}, as_json)
+    terminal.show({"consent": kinds if as_json else ", ".join(kinds) or "none"}, as_json)

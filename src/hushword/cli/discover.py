@@ -1,4 +1,5 @@
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 
 
 def command(
@@ -26,7 +27,7 @@ def command(
     from hushword.formats.tables import Layout
     from hushword.protocol.trie import trie_setting
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         learned = discover(
             text,
             vocab,
@@ -43,4 +44,4 @@ def command(
             overwrite=overwrite,
             progress=progress,
         )
-    common.show(learned, as_json)
+    terminal.show(learned, as_json)

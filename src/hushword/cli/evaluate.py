@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 
 
 def command(
@@ -19,7 +20,7 @@ def command(
     from hushword.formats.tables import Layout
 
     layout = Layout(user_column, text_column, encoding)
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         accuracy = evaluate(model, text, layout=layout, progress=progress)
-    common.tell("These figures are exact, so they are not private: no ε covers them.")
-    common.show(accuracy, as_json)
+    terminal.tell("These figures are exact, so they are not private: no ε covers them.")
+    terminal.show(accuracy, as_json)

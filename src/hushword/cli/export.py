@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 
 
 def command(
@@ -32,7 +33,7 @@ def command(
     from hushword.api.exporting import export
     from hushword.formats.tables import Layout
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         exported = export(
             model,
             out,
@@ -44,8 +45,8 @@ def command(
             overwrite=overwrite,
             progress=progress,
         )
-    common.show(exported, as_json)
-    common.tell(
+    terminal.show(exported, as_json)
+    terminal.tell(
         "These figures are exact, and so not private."
         if text
         else "An export holds a part of the model's mix. Add --text TABLE to see its accuracy."

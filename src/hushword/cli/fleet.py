@@ -3,6 +3,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 from hushword.cli._client import Ca, State, Trust, Url
 
 
@@ -27,7 +28,7 @@ def command(
     from hushword.api.fleets import fleet
     from hushword.formats.tables import Layout
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         tally = fleet(
             text,
             url,
@@ -40,7 +41,7 @@ def command(
             progress=progress,
         )
     for reason, devices in tally.reasons.items():
-        common.tell(f"{devices:,} refused: {reason}")
-    common.show({"uploaded": tally.uploaded, "refused": tally.refused}, as_json)
+        terminal.tell(f"{devices:,} refused: {reason}")
+    terminal.show({"uploaded": tally.uploaded, "refused": tally.refused}, as_json)
     if tally.refused and not tally.uploaded:
         raise Exit(1)

@@ -1,7 +1,7 @@
 """hushword glide"""
 
-from hushword.cli._common import input_lines
 from hushword.cli._keyboard import Layout, Model, Personal, print_json
+from hushword.cli._terminal import input_lines
 from hushword.errors import InputError
 
 

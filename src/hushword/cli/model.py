@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 from hushword.cli._client import Ca, Token, Url, connect
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def list_(publisher: Publisher, as_json: common.Json = False) -> None:
     from hushword.api.delivering import releases
 
     if as_json:
-        common.show({"releases": list(map(_summary, releases(publisher)))}, as_json)
+        terminal.show({"releases": list(map(_summary, releases(publisher)))}, as_json)
         return
     for one in releases(publisher):
         print(
@@ -116,4 +117,4 @@ def _show(release: "Release", as_json: bool) -> None:
     fields = _summary(release)
     if not as_json:
         fields["needs"] = ", ".join(f"{name} {value}" for name, value in release.needs)
-    common.show(fields, as_json)
+    terminal.show(fields, as_json)

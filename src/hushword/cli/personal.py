@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hushword.cli._common import Json, input_lines, show
+from hushword.cli._common import Json
 from hushword.cli._keyboard import Model
+from hushword.cli._terminal import input_lines, show
 from hushword.errors import InputError
 
 app = Typer(help="Keep one person's own words in a file, for the keyboard's --personal.")

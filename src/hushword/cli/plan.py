@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 from hushword.errors import InputError
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def command(
     if via == "local":
         if word or share or out or len(epsilon or ()) > 1:
             raise InputError("--via local takes one --epsilon, and no --word, --share or --out")
-        with common.progress_bars() as progress:
+        with terminal.progress_bars() as progress:
             local = plan_local(
                 text or (),
                 vocab,
@@ -67,13 +68,13 @@ def command(
                 layout=layout,
                 progress=progress,
             )
-        common.show(local if as_json else vars(local) | {"notices": None}, as_json)
+        terminal.show(local if as_json else vars(local) | {"notices": None}, as_json)
         return
     if setting:
         raise InputError("--votes and --local-epsilon belong to --via local")
     if users is None:
         raise InputError("give the fleet's size with --users")
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         forecast = plan(
             text or (),
             vocab,
@@ -91,7 +92,7 @@ def command(
             progress=progress,
         )
     if as_json:
-        common.show(forecast, as_json)
+        terminal.show(forecast, as_json)
     else:
         _print(forecast)
 

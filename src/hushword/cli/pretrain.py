@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 
 
 def command(
@@ -23,7 +24,7 @@ def command(
     """Make a base model from public text and a dictionary."""
     from hushword.api.pretraining import pretrain
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         model = pretrain(
             public or (),
             vocab,
@@ -34,4 +35,4 @@ def command(
             progress=progress,
         )
     words = len(model.lexicon) - model.lexicon.unknown - 1
-    common.show({"model": out, "words": words, "parameters": model.network.flat.size}, as_json)
+    terminal.show({"model": out, "words": words, "parameters": model.network.flat.size}, as_json)

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from hushword.cli._common import input_lines
 from hushword.cli._keyboard import Corrections, Layout, Model, Personal, print_json
+from hushword.cli._terminal import input_lines
 
 
 def command(

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from hushword.cli._common import Json, show, tell
+from hushword.cli._common import Json
+from hushword.cli._terminal import show, tell
 
 if TYPE_CHECKING:
     from hushword.formats.review import Word

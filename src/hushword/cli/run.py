@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 
 
 def command(
@@ -32,7 +33,7 @@ def command(
     from hushword.api.learning import run
     from hushword.formats.tables import Layout
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         learned = run(
             text,
             vocab,
@@ -48,4 +49,4 @@ def command(
             overwrite=overwrite,
             progress=progress,
         )
-    common.show(learned, as_json)
+    terminal.show(learned, as_json)

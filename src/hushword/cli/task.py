@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option, Typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 from hushword.cli._client import Ca, Id, Token, Url, connect
 from hushword.errors import InputError
 
@@ -147,7 +148,7 @@ def list_(url: Url, token: Token, ca: Ca = None, as_json: common.Json = False) -
     """All tasks, oldest first: id, state, workload and uploads."""
     statuses = connect(url, token, ca).statuses()
     if as_json:
-        common.show({"tasks": [one.model_dump() for one in statuses]}, as_json)
+        terminal.show({"tasks": [one.model_dump() for one in statuses]}, as_json)
         return
     for one in statuses:
         print(one.id, one.state, one.workload, one.uploads, sep="\t")
@@ -173,7 +174,7 @@ def close(
     """Take no more uploads, and wait for the release."""
     from hushword.api.operating import close_task
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         closed = close_task(connect(url, token, ca), key, one_round=one_round, progress=progress)
     _show(closed, as_json)
 
@@ -199,9 +200,9 @@ def resume(key: Id, url: Url, token: Token, ca: Ca = None, as_json: common.Json 
     server = connect(url, token, ca)
     successor = server.resume(key)
     if still := next((one for one in server.statuses() if one.state == "paused"), None):
-        common.tell(f"That pause is lifted, but another stands: {still.reason}")
+        terminal.tell(f"That pause is lifted, but another stands: {still.reason}")
     else:
-        common.tell("The pause is lifted.")
+        terminal.tell("The pause is lifted.")
     if as_json or not successor.id.startswith(key):
         _show_opened(successor, as_json)
 
@@ -225,7 +226,7 @@ def fetch(
 
     server = connect(url, token, ca)
     learned = fetch_task(server, key, out, trust=trust, after=after, overwrite=overwrite)
-    common.show(learned, as_json)
+    terminal.show(learned, as_json)
 
 
 @app.command("import")
@@ -240,12 +241,12 @@ def import_(
     """Hand in uploads that arrived as sealed files. The good ones count even if others fail."""
     from hushword.api.operating import import_uploads
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         taken = import_uploads(connect(url, token, ca), key, files, progress)
     for name, why in list(taken.refused.items())[:_MOST_SHOWN]:
-        common.tell(f"{name} was refused: {why}")
+        terminal.tell(f"{name} was refused: {why}")
     counts = {"new": taken.new, "repeated": taken.repeated, "refused": len(taken.refused)}
-    common.show(counts, as_json)
+    terminal.show(counts, as_json)
     if taken.refused:
         raise Exit(1)
 
@@ -260,11 +261,11 @@ def _show(status: "Status", as_json: bool) -> None:
     fields = status.model_dump()
     for name in () if as_json else ("closes", "expires", "recurs"):
         fields[name] = fields[name] and time.strftime("%F %R UTC", time.gmtime(fields[name]))
-    common.show(fields, as_json)
+    terminal.show(fields, as_json)
 
 
 def _show_opened(opened: "Status", as_json: bool) -> None:
     if as_json:
-        common.show(opened.model_dump(), as_json)
+        terminal.show(opened.model_dump(), as_json)
     else:
         print(opened.id)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from hushword.cli._common import input_lines
+from hushword.cli._terminal import input_lines
 
 
 def command(

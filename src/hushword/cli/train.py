@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from hushword.cli import _common as common
+from hushword.cli import _terminal as terminal
 
 
 def command(
@@ -31,7 +32,7 @@ def command(
     from hushword.api.learning import train
     from hushword.formats.tables import Layout
 
-    with common.progress_bars() as progress:
+    with terminal.progress_bars() as progress:
         learned = train(
             text,
             base,
@@ -45,4 +46,4 @@ def command(
             overwrite=overwrite,
             progress=progress,
         )
-    common.show(learned, as_json)
+    terminal.show(learned, as_json)

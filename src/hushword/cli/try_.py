@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from hushword.cli._common import tell
 from hushword.cli._keyboard import Corrections, Layout, Model
+from hushword.cli._terminal import tell
 
 
 def command(

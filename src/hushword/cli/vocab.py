@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from hushword.cli._common import Encoding, Json, Language, Overwrite, TextColumn, UserColumn, show
+from hushword.cli._common import Encoding, Json, Language, Overwrite, TextColumn, UserColumn
+from hushword.cli._terminal import show
 
 app = Typer(help="Work on dictionaries.")
 
