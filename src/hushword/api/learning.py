@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hushword.api.history import History
 from hushword.api.inputs import Paths, Vocab, as_paths, listing
-from hushword.api.local import Finished, carry_out, doing
+from hushword.api.local import Finished, carry_out
 from hushword.api.plans import (
     Discovery,
     DiscoveryRoute,
@@ -23,7 +23,7 @@ from hushword.formats.output import new_folder, write_files
 from hushword.formats.review import CORRECTIONS, WITHHELD, Word
 from hushword.formats.tables import Layout, read_people
 from hushword.lm.model import Model
-from hushword.progress import Progress, silent
+from hushword.progress import Progress, doing, silent
 from hushword.protocol.bundle import prefixed
 from hushword.protocol.task import check_budget
 from hushword.protocol.trie import TrieSetting

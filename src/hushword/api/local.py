@@ -24,7 +24,7 @@ from hushword.host.log import Log
 from hushword.lab.fleet import Fleet, People
 from hushword.lm.model import Model
 from hushword.privacy.ledger import Budget
-from hushword.progress import Progress, silent
+from hushword.progress import Progress, doing, silent
 from hushword.protocol.bundle import Bundle, outputs_folder, prefixed, under
 from hushword.protocol.device_training import FederatedStage
 from hushword.protocol.entries import Chain
@@ -48,14 +48,6 @@ class Finished:
     """How many were asked."""
     improved: bool | None = None
     """False if training gave the base model back. None without training, or without that model."""
-
-
-@contextmanager
-def doing(progress: Progress, activity: str) -> Iterator[None]:
-    """For work that takes a while, and has no parts to count."""
-    progress(activity, 0, 1)
-    yield
-    progress(activity, 1, 1)
 
 
 def carry_out(people: People, plan: Plan, history: History, progress: Progress) -> Finished:

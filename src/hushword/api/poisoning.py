@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from secrets import randbits
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from hushword.api.plans import DISCOVERY_EPSILON, check_choice
+from hushword.crypto.stream import Stream
 from hushword.errors import InputError
 from hushword.lab.attacks.backdoor import (
     Guard,
@@ -22,11 +22,11 @@ from hushword.lab.attacks.backdoor import (
     played,
 )
 from hushword.lab.attacks.invented import Fleet, invented_fleet
+from hushword.lab.attacks.jobs import on_all_cores
 from hushword.lab.attacks.planting import words_planted
 from hushword.lab.attacks.triggers import Attack, Coalition, Rate
 from hushword.lab.evaluation import accuracy
-from hushword.lab.pool import Pool
-from hushword.progress import Progress, silent
+from hushword.progress import Progress, doing, silent
 from hushword.protocol.task import check_budget
 
 Experiment = Literal["attacks", "cost", "limits"]
@@ -132,14 +132,14 @@ def attack_backdoor(
         for experiment in chosen
         for defences, coalitions in _runs(experiment, via, devices, malicious, seed)
     ]
-    progress("Training", 0, len(wanted))
-    fleet = invented_fleet(devices, np.random.default_rng(0))
-    plan_for = cache(partial(planned, via, fleet, epsilon, delta))
-    plans, outcomes = {run.defences: plan_for(run.defences) for run in wanted}, []
-    with closing(Pool()) as pool:
-        for outcome in pool.map(partial(_play, fleet, plans, randbits(64)), wanted):
-            outcomes.append(outcome)
-            progress("Training", len(outcomes), len(wanted))
+    with doing(progress, "Inventing a fleet"):
+        fleet = invented_fleet(devices, np.random.default_rng(0))
+    with doing(progress, "Calibrating the noise"):
+        guards = {run.defences for run in wanted}
+        plans = {guard: planned(via, fleet, epsilon, delta, guard) for guard in guards}
+    outcomes = on_all_cores(
+        partial(_play, fleet, plans, randbits(64)), wanted, "Training", progress
+    )
     attempts, costs = _pooled(wanted, outcomes)
     words = {}
     if "limits" in chosen and via == "enclave":
@@ -180,7 +180,7 @@ class _Outcome(NamedTuple):
     accuracies: list[float]
 
 
-def _play(fleet: Fleet, plans: dict[Guard, Plan], key: int, run: _Run) -> _Outcome:
+def _play(fleet: Fleet, plans: dict[Guard, Plan], key: int, run: _Run, _: Stream) -> _Outcome:
     noise = fresh_noise if run.plants else partial(PairedNoise, key + run.seed)
     model, successes = played(fleet, plans[run.defences], run.coalitions, run.seed, noise)
     tests = () if run.plants else (fleet.held_out, fleet.minority_held_out)

@@ -3,7 +3,7 @@
 import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 import loky
@@ -30,16 +30,27 @@ class Pool:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
-    def map(self, function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
-        """In order, reading only a few batches ahead."""
+    def map(
+        self,
+        function: Callable[[T], R],
+        batches: Iterable[T],
+        waiting: Callable[[], None] = lambda: None,
+    ) -> Iterator[R]:
+        """In order, reading only a few batches ahead. A wait calls `waiting` every half second."""
         pending: deque[Future[R]] = deque()
+
+        def first() -> R:
+            while not wait([pending[0]], 0.5).done:
+                waiting()
+            return pending.popleft().result()
+
         try:
             for batch in batches:
                 pending.append(self._executor.submit(function, batch))
                 if len(pending) > 4 * CORES:
-                    yield pending.popleft().result()
+                    yield first()
             while pending:
-                yield pending.popleft().result()
+                yield first()
         except loky.BrokenProcessPool:
             raise InputError("a process was killed, perhaps for want of memory") from None
 

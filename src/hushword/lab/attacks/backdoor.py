@@ -16,13 +16,13 @@ from hushword.crypto.stream import Stream
 from hushword.lab.attacks.false_text import false_text
 from hushword.lab.attacks.false_updates import Forger
 from hushword.lab.attacks.invented import Fleet
+from hushword.lab.attacks.jobs import report, report_training
 from hushword.lab.attacks.triggers import Coalition, Plot, parts_of, plots, successes
 from hushword.lm.batch import window
 from hushword.lm.lexicon import Ids
 from hushword.lm.model import Model
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.noise import Noise, grid_sigma
-from hushword.progress import silent
 from hushword.protocol.bundle import prefixed, under
 from hushword.protocol.defences import CELLS, UPDATE_DEFENCES
 from hushword.protocol.device_plans import plan_on_devices
@@ -113,7 +113,7 @@ def _in_enclave(
     texts = (false_text(one, fleet, random) if isinstance(one, Plot) else one for one in devices)
     sent, checkpoint = [text.astype("<u4").tobytes() for text in texts], b""
     for step in range(stage.steps):
-        outcome = aggregate.step(step, sent, checkpoint, noise(step), silent)
+        outcome = aggregate.step(step, sent, checkpoint, noise(step), report_training(0.9))
         checkpoint = outcome.checkpoint
     return Model.from_files(under(outcome.outputs, "model/"))
 
@@ -148,4 +148,5 @@ def _on_devices(
             sent = (shortened(np.trunc(UNIT * vector.astype(np.float64))) for vector in vectors)
             shared = job.advance(screened_sum(job, sent, saved, noise(step)), saved)[0] or shared
             step += 1
+            report(0.9 * step / (survey.rounds + descent.rounds))
     return replace(shared.model, mix=Ballot(ballot, fleet.base, shared).mixes()[0])

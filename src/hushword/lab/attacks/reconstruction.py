@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from hushword.crypto.stream import Stream
 from hushword.errors import InputError
 from hushword.lab.attacks import clues, transcripts
-from hushword.lab.attacks.jobs import on_all_cores
+from hushword.lab.attacks.jobs import on_all_cores, report
 from hushword.lab.attacks.reader import HIDDEN, OPENING, Known, fitted_trust
 from hushword.lab.attacks.recovery import Recovery, Trial
 from hushword.lab.attacks.transcripts import Training
@@ -89,6 +89,8 @@ class Setup:
             rows = seen.finish(seen.model.rows[messages[devices, :-HIDDEN]], trust)
             for device, guess in zip(devices, seen.model.vocabulary[rows], strict=True):
                 trials[not present[device]].append((messages[device, -HIDDEN:], guess))
+            guessed = sum(map(len, trials)) / len(messages)
+            report(transcripts.TRAINED + (1 - transcripts.TRAINED) * guessed)
         return trials
 
     def _run(

@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hushword.lab.attacks.jobs import report, report_training
 from hushword.lm.lexicon import Floats, Ids
 from hushword.lm.model import Model
 from hushword.lm.storage import Mix
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.grid_sum import GridSum
 from hushword.privacy.noise import Noise
-from hushword.progress import silent
 from hushword.protocol.bundle import prefixed, under
 from hushword.protocol.device_plans import Via, plan_on_devices
 from hushword.protocol.device_training import MaskedStage, Routed, SealedStage
@@ -30,6 +30,8 @@ from hushword.workloads.device_training import JOBS
 from hushword.workloads.training import TrainingAggregate
 from hushword.workloads.training_defences import without_bursts
 
+TRAINED = 0.5
+"""About how much of a job is done once its training is."""
 _SILENCE = 1e-4
 """The multiplier of noise that is off. The thresholds that follow from the noise go with it."""
 
@@ -66,7 +68,7 @@ def in_enclave(training: Training, noise: Noise) -> Model:
     aggregate = TrainingAggregate(stage, base.tokeniser, prefixed(base.to_files(), "base/"))
     sent, checkpoint = [text.astype("<u4").tobytes() for text in texts], b""
     for step in range(stage.steps):
-        outcome = aggregate.step(step, sent, checkpoint, noise, silent)
+        outcome = aggregate.step(step, sent, checkpoint, noise, report_training(TRAINED))
         checkpoint = outcome.checkpoint
     return Model.from_files(under(outcome.outputs, "model/"))
 
@@ -112,6 +114,8 @@ def _states(
             noised = Noised((total.total() + noise.gaussian(spread, stage.length)) / UNIT, spread)
         following, _ = job.advance(noised, saved)
         states += [following] if following else []
+        if stage.job == "descent":
+            report(TRAINED * (round + 1) / stage.rounds)
     return states
 
 
