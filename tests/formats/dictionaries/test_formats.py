@@ -189,7 +189,7 @@ def test_saving_overwrites_nothing_unasked(read, tmp_path):
     [
         ("a.pdf", "word", "ends in one of"),
         ("a.txt", b"ok\nni\xf1o\n", "line 2: not UTF-8"),
-        ("a.txt.gz", gzip.compress(b"word\n" * 99)[:-9], "gzip"),
+        ("a.txt.gz", gzip.compress(b"word\n" * 99, mtime=0)[:-9], "gzip"),
         ("a.tsv", "a\t12\nb\t1,234\n", "line 2: '1,234' is no count"),
         ("a.txt", " 12 the\n  3 cat\n", "put the word first"),
         ("a.tsv", "12\tthe\n3\tcat\n", "put the word first"),
