@@ -73,16 +73,13 @@ def test_wrong_usage_names_its_cause(hushword, arguments, cause):
 
 @pytest.mark.parametrize(("bound", "status", "verdict"), [(0, 0, "NOT CAUGHT"), (2, 1, "VIOLATED")])
 def test_the_attack_fails_only_on_a_violation(hushword, monkeypatch, bound, status, verdict):
-    class InProcess:
-        map = staticmethod(map)
-
-        def close(self):
-            pass
+    def in_process(work, jobs, activity, progress):
+        return [work(job, None) for job in jobs]
 
     def measure(game, fault, epsilon, *rest):
         return Finding(game.workload, game.name, "", bool(fault), 1, bound, bound > epsilon)
 
-    monkeypatch.setattr(attacking, "Pool", InProcess)
+    monkeypatch.setattr(attacking, "on_all_cores", in_process)
     monkeypatch.setattr(attacking, "measure", measure)
     ran = hushword("attack", "epsilon", "--what", "training")
     assert ran.status == status
