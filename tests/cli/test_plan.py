@@ -76,7 +76,8 @@ def test_the_attack_fails_only_on_a_violation(hushword, monkeypatch, bound, stat
     def in_process(work, jobs, activity, progress):
         return [work(job, None) for job in jobs]
 
-    def measure(game, fault, epsilon, *rest):
+    def measure(epsilon, delta, trials, divisor, variant, random):
+        game, fault = variant
         return Finding(game.workload, game.name, "", bool(fault), 1, bound, bound > epsilon)
 
     monkeypatch.setattr(attacking, "on_all_cores", in_process)
