@@ -12,6 +12,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from hushword.crypto.stream import Stream
+from hushword.lab.attacks.jobs import reported
 from hushword.lab.attacks.recovery import Recovery
 from hushword.lab.attacks.views import InEnclave, OnDevices, Seen, Target, View
 from hushword.lm.backprop import backpropagate
@@ -101,7 +102,7 @@ def _of_plain_updates(model: Model, trials: int, random: Stream) -> Recovery:
 
     # A device without text sends zeros, so another's message stands in.
     messages = [random_words(model, WORDS, random) for _ in range(trials + 1)]
-    guesses = list(map(guess, messages))
+    guesses = list(map(guess, reported(messages)))
     sides = (zip(messages[1:], side, strict=True) for side in (guesses[1:], guesses[:-1]))
     return Recovery.of("plain", "one device's gradient", False, *sides)
 
@@ -137,7 +138,9 @@ def _of_sums(route: str, view: View, trials: int, random: Stream) -> list[Recove
         bare = [Seen(values, 1e-3) for values in view.bare(message)]
         return [_read_back(model, view.whitening, *seen) for seen in (bare, among, alone)]
 
-    played = np.array([[guesses(spelled(model, words)), guesses("")] for words in messages])
+    played = np.array(
+        [[guesses(spelled(model, words)), guesses("")] for words in reported(messages)]
+    )
     sights = "its vectors, without noise", "the sums of its cohort", "the sums, all others invented"
     return [
         Recovery.of(route, sees, at > 0, *(zip(messages, side, strict=True) for side in sides))

@@ -1,6 +1,6 @@
 """An attack's independent jobs, spread over the cores, with their progress added up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from contextvars import ContextVar
 from functools import partial
@@ -42,6 +42,13 @@ def report(share: float) -> None:
     """How much of the running job is done. Outside `on_all_cores` it does nothing."""
     if (cell := _OWN_CELL.get()) is not None:
         cell[:] = _PARTS * share
+
+
+def reported(trials: Sequence[T]) -> Iterator[T]:
+    """For a job that is these trials, in turn."""
+    for done, trial in enumerate(trials):
+        report(done / len(trials))
+        yield trial
 
 
 def report_training(most: float) -> Progress:
