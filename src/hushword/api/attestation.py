@@ -36,7 +36,7 @@ class ImageDigest:
 
 
 def verify_evidence(
-    kind: str, files: Sequence[Path], at: datetime | None = None, policy: Policy = NO_POLICY
+    kind: str, files: Sequence[Path | str], at: datetime | None = None, policy: Policy = NO_POLICY
 ) -> EvidenceVerdict:
     """Check evidence offline, as of `at` or now. A time without a zone is in UTC."""
     if kind not in evidence.KINDS:
@@ -53,7 +53,7 @@ def verify_evidence(
     return EvidenceVerdict(True, claims, None)
 
 
-def read_policy(path: Path | None = None, revoked: Sequence[Path] = ()) -> Policy:
+def read_policy(path: Path | str | None = None, revoked: Sequence[Path | str] = ()) -> Policy:
     """A policy in TOML, with revocation lists added: X.509 CRLs, or Google's status list."""
     try:
         text = _read_list(path).decode("utf-8-sig") if path else ""
@@ -74,33 +74,33 @@ def read_policy(path: Path | None = None, revoked: Sequence[Path] = ()) -> Polic
 
 def produce_evidence(
     bound: bytes,
-    out: Path,
+    out: Path | str,
     root: str | None = None,
-    collateral: Sequence[Path] = (),
+    collateral: Sequence[Path | str] = (),
     tcti: str | None = None,
     overwrite: bool = False,
 ) -> tuple[str, list[Path]]:
     """Have this machine vouch for 32 bytes. Returns the kind and files for `verify_evidence`."""
     if len(bound) != 32:
         raise InputError(f"evidence binds 32 bytes, not {len(bound)}")
-    made = platforms.attester(root, collateral, tcti).attest(bound)
-    files = [out / name for name in evidence.KINDS[made.kind].parts]
+    made = platforms.attester(root, list(map(Path, collateral)), tcti).attest(bound)
+    files = [Path(out, name) for name in evidence.KINDS[made.kind].parts]
     for path, part in zip(files, made.parts, strict=True):
         write_new(path, bytes.fromhex(part), overwrite)
     return made.kind, files
 
 
 def build_image(
-    wheels: Path,
-    checkout: Path = Path(),
-    system: Path | None = None,
-    out: Path | None = None,
+    wheels: Path | str,
+    checkout: Path | str = Path(),
+    system: Path | str | None = None,
+    out: Path | str | None = None,
     overwrite: bool = False,
 ) -> ImageDigest:
     """Build the enclave's initramfs reproducibly, and keep it if there is an `out`."""
-    built = image.build(checkout, wheels, system)
+    built = image.build(Path(checkout), Path(wheels), Path(system) if system else None)
     if out is not None:
-        write_new(out, built.cpio, overwrite)
+        write_new(Path(out), built.cpio, overwrite)
     return ImageDigest(digest(built.cpio), len(built.cpio), built.inputs)
 
 
@@ -114,12 +114,12 @@ def _with_revocations(policy: Policy, data: bytes) -> Policy:
     return Policy.model_validate(fields)
 
 
-def _read(path: Path, limit: int) -> bytes:
-    with path.open("rb") as file:
+def _read(path: Path | str, limit: int) -> bytes:
+    with Path(path).open("rb") as file:
         return file.read(limit)
 
 
-def _read_list(path: Path) -> bytes:
+def _read_list(path: Path | str) -> bytes:
     data = _read(path, _LONGEST_LIST + 1)
     if len(data) > _LONGEST_LIST:
         raise InputError(f"{path} is larger than {_LONGEST_LIST >> 20} MiB")

@@ -27,7 +27,7 @@ def run_keyholder(
     port: int,
     host: str = "127.0.0.1",
     root: str | None = None,
-    collateral: Sequence[Path] = (),
+    collateral: Sequence[Path | str] = (),
     tcti: str | None = None,
     ready: Ready = lambda url: None,
 ) -> None:
@@ -50,7 +50,7 @@ def run_worker(
     port: int,
     host: str = "127.0.0.1",
     root: str | None = None,
-    collateral: Sequence[Path] = (),
+    collateral: Sequence[Path | str] = (),
     tcti: str | None = None,
     ready: Ready = lambda url: None,
 ) -> None:
@@ -67,9 +67,9 @@ def unix_time() -> int:
     return int(time.time())
 
 
-def _attester(root: str | None, collateral: Sequence[Path], tcti: str | None) -> Attester:
+def _attester(root: str | None, collateral: Sequence[Path | str], tcti: str | None) -> Attester:
     # A core dump would put keys and text on a disk.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if root == "simulated":
         return SimulatedRoot(Stream(_SIMULATED_SEED))
-    return platforms.attester(root, collateral, tcti)
+    return platforms.attester(root, list(map(Path, collateral)), tcti)

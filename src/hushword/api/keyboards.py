@@ -14,26 +14,26 @@ from hushword.record import first_problem
 
 
 def keyboard(
-    model: Path,
+    model: Path | str,
     *,
     layout: Path | str | None = None,
-    corrections: Path | None = None,
-    personal: Path | None = None,
+    corrections: Path | str | None = None,
+    personal: Path | str | None = None,
 ) -> Keyboard:
     """`layout` is a name or a layout file, and `personal` a file that `learn_personal` wrote."""
     own = Personal.load(personal) if personal else None
     return Keyboard.load(model, layout=layout, corrections=corrections, personal=own)
 
 
-def learn_personal(model: Path, file: Path, messages: Iterable[str]) -> int:
+def learn_personal(model: Path | str, file: Path | str, messages: Iterable[str]) -> int:
     """Count one person's messages into their file, new or old. Gives how many words it holds."""
-    own = keyboard(model, personal=file if file.exists() else None)
+    own = keyboard(model, personal=file if Path(file).exists() else None)
     own.learn(messages)
     own.personal.save(file)
     return len(own.personal.words)
 
 
-def forget_personal(model: Path, file: Path, words: Iterable[str] | None) -> int:
+def forget_personal(model: Path | str, file: Path | str, words: Iterable[str] | None) -> int:
     """Drop these words from a person's file or, given None, all. Gives how many it still holds."""
     own = keyboard(model, personal=file)
     for word in [None] if words is None else words:

@@ -27,8 +27,8 @@ def serve(
     quorum: int | None = None,
     rate: float | None = None,
     patience: int = 120,
-    tls_cert: Path | None = None,
-    tls_key: Path | None = None,
+    tls_cert: Path | str | None = None,
+    tls_key: Path | str | None = None,
     ready: Ready = lambda url: None,
 ) -> None:
     """Serve until stopped. `workers` are URLs, and `witnesses` are each KEY@URL.
@@ -51,7 +51,7 @@ def serve(
         raise InputError("--tls-cert and --tls-key go together")
     if rate is not None and not 0.1 <= rate <= 1e9:
         raise InputError("--rate must be from 0.1 to 1e9 requests a second")
-    tls = (tls_cert, tls_key) if tls_cert and tls_key else None
+    tls = (Path(tls_cert), Path(tls_key)) if tls_cert and tls_key else None
     if not tls and not is_loopback(host):
         logging.getLogger(__name__).warning(
             "Without --tls-cert this port is plain HTTP: let only a proxy that adds TLS reach it."

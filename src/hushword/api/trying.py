@@ -163,17 +163,18 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def try_server(
-    model: Path,
+    model: Path | str,
     *,
-    base: Path | None = None,
+    base: Path | str | None = None,
     layout: Path | str | None = None,
-    corrections: Path | None = None,
+    corrections: Path | str | None = None,
     port: int = 0,
 ) -> ThreadingHTTPServer:
     """Bound to 127.0.0.1, and ready for `serve_forever`. Port 0 picks a free one.
 
     `base` is shown beside `model`. It defaults to the `base` folder that `run` leaves next to it.
     """
+    model, base = Path(model), Path(base) if base else None
     main = keyboard(model, layout=layout, corrections=corrections)
     beside = model.resolve().parent / "base"
     if base is None and beside != model.resolve() and (beside / "model.json").exists():

@@ -58,12 +58,13 @@ class Keyboard:
         folder: Path | str,
         *,
         layout: Path | str | None = None,
-        corrections: Path | None = None,
+        corrections: Path | str | None = None,
         personal: Personal | None = None,
     ) -> Self:
         """From a model folder, with its `withheld.txt` and `corrections.tsv` if it has them."""
         folder = Path(folder)
         model = _for_typing(Model.load(folder))
+        corrections = Path(corrections) if corrections else None
         if corrections is None and (folder / CORRECTIONS).exists():
             corrections = folder / CORRECTIONS
         return cls(

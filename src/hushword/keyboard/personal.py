@@ -38,10 +38,12 @@ class Personal:
         self._phrases = 0
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path | str) -> Self:
         personal = cls()
         try:
-            saved = _Saved.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+            saved = _Saved.model_validate_json(
+                Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf")
+            )
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         except ValidationError as error:
@@ -52,11 +54,11 @@ class Personal:
         personal._tidy()
         return personal
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path | str) -> None:
         """Only the owner may read the file."""
         counts = {" ".join(context): dict(words) for context, words in self.followers.items()}
         saved = _Saved(version=1, spellings=self.spellings, counts=counts)
-        write_new(path, saved.model_dump_json().encode(), overwrite=True, mode=0o600)
+        write_new(Path(path), saved.model_dump_json().encode(), overwrite=True, mode=0o600)
 
     @property
     def words(self) -> Counter[str]:
