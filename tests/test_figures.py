@@ -8,6 +8,7 @@ def test_the_page_has_a_section_for_each_subject_and_no_other():
     text = page.PAGE.read_text("utf-8")
     assert list(page.sections(text)) == page.SUBJECTS
     assert text == page.composed(page.sections(text))
+    assert text.count("\n*Measured in ") == len(page.SUBJECTS)
 
 
 def test_runners_that_finish_together_keep_each_others_sections(tmp_path):
