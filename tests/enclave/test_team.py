@@ -247,14 +247,15 @@ def discovery_traffic(sets):
     world = World((plan_words(CROWD, 8, 1e-8),))
     team = Threads(world, 3)
     result = attempt(world, holding(world, sets), team)
-    assert not any(b"zorp" in letter for letter in team.letters.values())
+    # Four bytes would turn up by chance in so much ciphertext.
+    assert not any(b"abcdef" in letter for letter in team.letters.values())
     return team.traffic(), world.commit(result).receipt
 
 
 def test_the_traffic_of_discovery_shows_neither_words_nor_method_nor_a_failure(monkeypatch):
     distinct = [[f"{word}{WORDS[n]}abcdef" for word in WORDS[:50]] for n in range(CROWD)]
     seen, receipts = zip(
-        *map(discovery_traffic, ([[]] * CROWD, [["zorp"]] * CROWD, distinct)), strict=True
+        *map(discovery_traffic, ([[]] * CROWD, [["abcdef"]] * CROWD, distinct)), strict=True
     )
     assert seen[0] == seen[1] == seen[2]
     assert seen[0][1][1:] == [0, 0], "only the leader has a result"
