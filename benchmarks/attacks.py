@@ -9,7 +9,7 @@ from benchmarks.inputs import DICTIONARIES, IRC, IRC_TEST
 from benchmarks.markdown import paragraph, section, table, verdict, within
 from hushword.api.attacking import attack_epsilon
 from hushword.api.leaking import attack_canary, attack_inversion
-from hushword.cli._common import progress_bars
+from hushword.cli._terminal import progress_bars
 from hushword.formats import dictionaries
 from hushword.formats.tables import read_people
 from hushword.lab.attacks import reconstruction
