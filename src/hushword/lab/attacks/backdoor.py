@@ -13,6 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from hushword.crypto.stream import Stream
+from hushword.lab.attacks.enclave_steps import released_model
 from hushword.lab.attacks.false_text import false_text
 from hushword.lab.attacks.false_updates import Forger
 from hushword.lab.attacks.invented import Fleet
@@ -23,7 +24,6 @@ from hushword.lm.lexicon import Ids
 from hushword.lm.model import Model
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.noise import Noise, grid_sigma
-from hushword.protocol.bundle import prefixed, under
 from hushword.protocol.defences import CELLS, UPDATE_DEFENCES
 from hushword.protocol.device_plans import plan_on_devices
 from hushword.protocol.device_training import Routed, SealedStage
@@ -32,7 +32,6 @@ from hushword.workloads.device_defences import screened_sum
 from hushword.workloads.device_jobs import Ballot, Shared
 from hushword.workloads.device_routes import Arrays, shortened
 from hushword.workloads.device_training import JOBS
-from hushword.workloads.training import TrainingAggregate
 from hushword.workloads.training_defences import without_bursts
 
 Via = Literal["enclave", "device"]
@@ -108,14 +107,8 @@ def _in_enclave(
     random: Generator,
     noise: NoiseFor,
 ) -> Model:
-    base = fleet.base
-    aggregate = TrainingAggregate(stage, base.tokeniser, prefixed(base.to_files(), "base/"))
     texts = (false_text(one, fleet, random) if isinstance(one, Plot) else one for one in devices)
-    sent, checkpoint = [text.astype("<u4").tobytes() for text in texts], b""
-    for step in range(stage.steps):
-        outcome = aggregate.step(step, sent, checkpoint, noise(step), report_training(0.9))
-        checkpoint = outcome.checkpoint
-    return Model.from_files(under(outcome.outputs, "model/"))
+    return released_model(stage, fleet.base, texts, noise, report_training(0.9))
 
 
 def _on_devices(

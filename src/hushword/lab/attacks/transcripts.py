@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hushword.lab.attacks.enclave_steps import released_model
 from hushword.lab.attacks.jobs import report, report_training
 from hushword.lm.lexicon import Floats, Ids
 from hushword.lm.model import Model
@@ -20,14 +21,12 @@ from hushword.lm.storage import Mix
 from hushword.privacy.bounds import UNIT
 from hushword.privacy.grid_sum import GridSum
 from hushword.privacy.noise import Noise
-from hushword.protocol.bundle import prefixed, under
 from hushword.protocol.device_plans import Via, plan_on_devices
 from hushword.protocol.device_training import MaskedStage, Routed, SealedStage
 from hushword.protocol.training import plan_training
 from hushword.workloads.device_jobs import Shared
 from hushword.workloads.device_routes import Arrays, Noised, correlated
 from hushword.workloads.device_training import JOBS
-from hushword.workloads.training import TrainingAggregate
 from hushword.workloads.training_defences import without_bursts
 
 TRAINED = 0.5
@@ -65,12 +64,7 @@ def in_enclave(training: Training, noise: Noise) -> Model:
         names = "frequency_multiplier", "ngram_multiplier", "choice_multiplier"
         descent = stage.descent.model_copy(update={"multiplier": _SILENCE})
         stage = stage.model_copy(update={"descent": descent, **dict.fromkeys(names, _SILENCE)})
-    aggregate = TrainingAggregate(stage, base.tokeniser, prefixed(base.to_files(), "base/"))
-    sent, checkpoint = [text.astype("<u4").tobytes() for text in texts], b""
-    for step in range(stage.steps):
-        outcome = aggregate.step(step, sent, checkpoint, noise, report_training(TRAINED))
-        checkpoint = outcome.checkpoint
-    return Model.from_files(under(outcome.outputs, "model/"))
+    return released_model(stage, base, texts, lambda step: noise, report_training(TRAINED))
 
 
 def on_devices(via: Via, devices: int, training: Training, noise: Noise) -> Rounds:
